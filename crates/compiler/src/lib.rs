@@ -1,0 +1,1 @@
+//! Spans to runs to receipts.

@@ -1,0 +1,1 @@
+//! Change intake, campaigns and recovery.

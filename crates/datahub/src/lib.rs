@@ -1,0 +1,1 @@
+//! DataHub's client, projections and change log.

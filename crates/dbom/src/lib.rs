@@ -1,0 +1,1 @@
+//! Decision receipts: canonical form, signing, verification and signer trust.

@@ -1,0 +1,1 @@
+//! Confines a replay inside its container.

@@ -1,0 +1,1 @@
+//! Changes, campaigns and verdicts.

@@ -1,0 +1,1 @@
+//! Works the outboxes: write, read back, seal.

@@ -1,0 +1,1 @@
+//! Replay bundles, plans, approvals and the recovery state machine.

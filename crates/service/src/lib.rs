@@ -1,0 +1,1 @@
+//! What every GlassBox server shares: settings, secrets, health and shutdown.

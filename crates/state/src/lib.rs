@@ -1,0 +1,1 @@
+//! The state authority, on PostgreSQL and SQLite.

@@ -1,0 +1,1 @@
+//! The application's own store of raw values, addressed by digest.

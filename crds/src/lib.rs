@@ -1,0 +1,1 @@
+//! The Campaign, Quarantine and ReplayApproval resource types.

@@ -1,0 +1,1 @@
+//! Fixtures shared between test suites.
