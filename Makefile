@@ -1,0 +1,120 @@
+# Every target installs what it lacks, and stops the servers that it starts. `make` lists them.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.NOTPARALLEL:
+
+PROFILE ?= dev
+CARGO_TARGET_DIR ?= target
+
+cache := $(HOME)/.cache/glassbox
+estate := tests/estate
+chart := charts/glassbox
+crd_files := crds/crds.yaml $(chart)/files/crds.yaml
+
+# The same for every cargo command, so that each reuses what the last one compiled.
+cargo_flags := --locked --profile $(PROFILE)
+
+export GLASSBOX_BIN := $(abspath $(CARGO_TARGET_DIR))/$(PROFILE:dev=debug)
+export PATH := $(cache)/venv/bin:$(cache)/rust/bin:$(cache)/tools/bin:$(PATH)
+export DATAHUB_TELEMETRY_ENABLED := false
+
+with_servers := $(estate)/with postgres docker --
+in_cluster := $(estate)/with docker cluster -- $(estate)/cluster exec
+
+# $(call sources,EXTENSION,INTERPRETER): the files of one language, by name or by first line.
+sources = $(shell find . \( -name target -o -name '.?*' ! -name .ci \) -prune -o -type f \
+	\( -name '*.$(1)' -print -o -perm -u+x -exec \
+	awk '/^.!.*$(2)/ { print FILENAME } { nextfile }' {} + \))
+python_files = $(call sources,py,python)
+typed_python_files = $(strip $(foreach file,$(python_files),$(if $(findstring /tests/,$(file)),,$(file))))
+# The estate's libraries are checked through the scripts that source them.
+shell_files = $(filter-out ./$(estate)/lib/%,$(call sources,sh,sh))
+
+# $(call build_static,PACKAGE). The copy is the one to use: the next build of the workspace
+# replaces the original with a dynamically linked one.
+define build_static
+cargo rustc $(cargo_flags) -p $(1) --bin $(1) -- -C target-feature=+crt-static
+install -D --compare $(GLASSBOX_BIN)/$(1) $(GLASSBOX_BIN)/static/$(1)
+endef
+
+.PHONY: help demo cluster-demo build crds test test-rust test-python e2e conformance bench \
+	lint lint-rust lint-python lint-shell lint-chart lint-crds
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: build ## Tell the whole story on this machine, with SQLite and Docker
+	@$(estate)/with docker -- examples/shop/demo
+
+cluster-demo: build ## Tell it on Kubernetes, with PostgreSQL and Kafka (needs root)
+	@$(in_cluster) examples/shop/cluster-demo
+
+build: ## Compile everything; PROFILE=release optimises
+	@$(estate)/install build
+	cargo build $(cargo_flags) --workspace --all-targets
+	$(call build_static,glassbox-launcher)
+	$(call build_static,shop-agents)
+
+crds: build ## Regenerate the CRDs from their Rust types
+	crds=$$($(GLASSBOX_BIN)/crdgen); \
+	for file in $(crd_files); do mkdir -p "$${file%/*}"; echo "$$crds" >"$$file"; done
+
+test: lint test-rust test-python e2e ## Run the lints and every test (needs root)
+
+test-rust: build ## Run the Rust tests, with PostgreSQL and Docker
+	$(with_servers) cargo test $(cargo_flags) --workspace
+
+test-python: build ## Test the binaries, the chart, and agreement with DataHub's SDK
+	@$(estate)/install python helm
+	$(with_servers) pytest tests/datahub tests/chart tests/local
+
+e2e: build ## Test the chart's installation on Kubernetes (needs root)
+	@$(estate)/install python
+	$(in_cluster) pytest tests/e2e
+
+conformance: build ## Run the outside vectors and recorded traffic in DIR=...
+	$(GLASSBOX_BIN)/glassbox-conformance "$(DIR)"
+
+# Said at once, not after the build.
+ifneq ($(filter conformance,$(MAKECMDGOALS)),)
+ifeq ($(DIR),)
+$(error name the folder of vectors: make conformance DIR=...)
+endif
+endif
+
+ifeq ($(PROFILE),release)
+bench: build ## Measure an optimised build on PostgreSQL; ARGS=... passes options
+	$(estate)/with postgres -- $(GLASSBOX_BIN)/glassbox-bench $(ARGS)
+else
+bench:
+	@$(MAKE) --no-print-directory bench PROFILE=release
+endif
+
+lint: lint-python lint-shell lint-chart lint-rust lint-crds ## Run every lint
+
+lint-rust:
+	@$(estate)/install build lint
+	cargo fmt --all --check
+	cargo clippy $(cargo_flags) --workspace --all-targets -- -D warnings
+
+lint-python:
+	@$(estate)/install python
+	ruff check $(python_files)
+	ruff format --check $(python_files)
+	$(if $(typed_python_files),mypy --scripts-are-modules $(typed_python_files))
+
+lint-shell:
+	@$(estate)/install python
+	shellcheck --external-sources --check-sourced --source-path SCRIPTDIR:$(estate) $(shell_files)
+
+lint-chart:
+	@$(estate)/install helm
+	helm lint --strict $(chart) --set trial.enabled=true
+	helm lint --strict $(chart) --values tests/chart/production.yaml
+
+lint-crds: build
+	for file in $(crd_files); do \
+		diff --unified "$$file" <(echo "$$($(GLASSBOX_BIN)/crdgen)") || \
+			{ echo "$$file differs from the Rust types. Run: make crds" >&2; exit 1; }; \
+	done

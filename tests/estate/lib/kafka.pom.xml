@@ -1,0 +1,31 @@
+<!-- Names the jars of the test broker. Nothing is built from this. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>dev.glassbox</groupId>
+  <artifactId>estate-kafka</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+
+  <properties>
+    <kafka.version>4.1.1</kafka.version>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-tools</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <!-- Kafka's jars bring no logging backend, and without one the broker fails silently. -->
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,53 @@
+# One Apache Kafka broker that is its own KRaft controller, with DataHub's change-log topics.
+
+kafka_address=$node_ip:9092
+kafka_jars=$cache/kafka
+kafka_topics=(MetadataChangeLog_Versioned_v1 MetadataChangeLog_Timeseries_v1)
+
+# Tuned to start quickly and stay small, not for throughput.
+kafka_java=(java -Xmx384m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData
+  -cp "$kafka_jars/*")
+
+need_kafka() {
+  local pom=$estate/lib/kafka.pom.xml
+  have java || need_debian default-jre-headless
+  if cmp --silent "$pom" "$kafka_jars/pom.xml"; then return; fi
+  have mvn || need_debian maven
+  say "installing Apache Kafka from Maven Central"
+  rm -rf "$kafka_jars"
+  quietly mvn --batch-mode --file "$pom" -DoutputDirectory="$kafka_jars" \
+    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
+  cp "$pom" "$kafka_jars/pom.xml"
+}
+
+# Returns before the broker is ready, so that other parts can start meanwhile.
+start_kafka() {
+  local config=$state/kafka.properties
+  cat >"$config" <<END
+process.roles=broker,controller
+node.id=1
+listeners=PLAINTEXT://$kafka_address,CONTROLLER://127.0.0.1:9093
+controller.listener.names=CONTROLLER
+controller.quorum.voters=1@127.0.0.1:9093
+log.dirs=$state/kafka
+log.cleaner.dedupe.buffer.size=8388608
+offsets.topic.num.partitions=1
+offsets.topic.replication.factor=1
+group.initial.rebalance.delay.ms=0
+# A mistyped topic must fail here as it would in production.
+auto.create.topics.enable=false
+END
+  quietly inside "${kafka_java[@]}" kafka.tools.StorageTool format --config "$config" \
+    --cluster-id Z2xhc3Nib3gtZXN0YXRlMQ
+  spawn kafka "${in_network[@]}" "${kafka_java[@]}" kafka.Kafka "$config"
+}
+
+# Several partitions, so that no test can come to rely on an order across entities.
+create_topics() {
+  local topic
+  await kafka grep --quiet 'Kafka Server started' "$(log_of kafka)"
+  for topic in "${kafka_topics[@]}"; do
+    quietly inside "${kafka_java[@]}" org.apache.kafka.tools.TopicCommand \
+      --bootstrap-server "$kafka_address" --create --topic "$topic" --partitions 3
+  done
+}
