@@ -1,0 +1,59 @@
+{{/* What all pods have in common. */}}
+
+{{/* Takes (list $ COMPONENT). */}}
+{{- define "glassbox.podMetadata" -}}
+{{- $values := (first .).Values -}}
+{{- $annotations := deepCopy $values.podAnnotations -}}
+{{- with $values.trust.signers.policy -}}
+{{- /* A new policy rolls the pods, so a revoked signer is never believed by an old one. */ -}}
+{{- $_ := set $annotations "checksum/signers" (sha256sum .) -}}
+{{- end -}}
+labels: {{- merge (include "glassbox.labels" . | fromYaml) $values.podLabels | toYaml | nindent 2 }}
+{{- with $annotations }}
+annotations: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- define "glassbox.podSettings" -}}
+{{- /* Service links would put GLASSBOX_* variables of their own in the environment. */ -}}
+enableServiceLinks: false
+securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- range $field := list "nodeSelector" "tolerations" "affinity" }}
+{{- with get $.Values $field }}
+{{ $field }}: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "glassbox.containerSettings" -}}
+image: {{ include "glassbox.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+{{- end }}
+
+{{/* Takes the name of the port that serves health checks. */}}
+{{- define "glassbox.probes" -}}
+startupProbe:
+  httpGet: {path: /healthz, port: {{ . }}}
+  periodSeconds: 1
+  failureThreshold: 120
+livenessProbe:
+  httpGet: {path: /healthz, port: {{ . }}}
+  timeoutSeconds: 5
+  failureThreshold: 6
+readinessProbe:
+  httpGet: {path: /readyz, port: {{ . }}}
+  periodSeconds: 5
+  timeoutSeconds: 5
+{{- end }}

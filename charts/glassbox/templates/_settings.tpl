@@ -1,0 +1,53 @@
+{{/* The arguments, variables and volumes that more than one component takes. */}}
+
+{{/* Takes (list VARIABLE REFERENCE). A reference with no name sets nothing. */}}
+{{- define "glassbox.secretVariable" -}}
+{{- if (last .).name -}}
+- name: {{ first . }}
+  valueFrom:
+    secretKeyRef: {name: {{ quote (last .).name }}, key: {{ quote (last .).key }}}
+{{- end -}}
+{{- end }}
+
+{{- define "glassbox.productionVariables" -}}
+- name: RUST_LOG
+  value: {{ quote .Values.logLevel }}
+- name: DATAHUB_GMS_URL
+  value: {{ quote .Values.datahub.url }}
+- name: GLASSBOX_SIGNER_TRUST_POLICY_PATH
+  value: /etc/glassbox/signers/policy.json
+{{ include "glassbox.secretVariable" (list "GLASSBOX_STATE_POSTGRES_DSN" .Values.postgres.dsnSecret) }}
+{{ include "glassbox.secretVariable" (list "GLASSBOX_RECEIPT_SIGNING_KEY" .Values.signing.keySecret) }}
+{{ include "glassbox.secretVariable" (list "DATAHUB_GMS_TOKEN" .Values.datahub.tokenSecret) }}
+{{- end }}
+
+{{/* Takes (list $ POLICY). Mount it as a directory: a subPath never sees an edit. */}}
+{{- define "glassbox.trustVolume" -}}
+{{- $existing := (get (first .).Values.trust (last .)).existingConfigMap -}}
+- name: {{ last . }}
+  configMap:
+    name: {{ $existing.name | default (printf "%s-%s" (include "glassbox.name" (first .)) (last .)) | quote }}
+    items:
+      - key: {{ ternary "policy.json" $existing.key (empty $existing.name) | quote }}
+        path: policy.json
+{{- end }}
+
+{{- define "glassbox.reconcilerArguments" -}}
+- --namespace
+- {{ quote .Release.Namespace }}
+- --replay-namespace
+- {{ include "glassbox.replayNamespace" . | quote }}
+- --launcher-image
+- {{ include "glassbox.image" . | quote }}
+{{- end }}
+
+{{/* The value store's volume source, or nothing if there is none. */}}
+{{- define "glassbox.valueStore" -}}
+{{- with .Values.valueStore -}}
+{{- if .existingClaim -}}
+persistentVolumeClaim: {claimName: {{ quote .existingClaim }}}
+{{- else if .volume -}}
+{{ toYaml .volume }}
+{{- end -}}
+{{- end -}}
+{{- end }}

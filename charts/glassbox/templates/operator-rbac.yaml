@@ -1,0 +1,54 @@
+{{- $name := printf "%s-operator" (include "glassbox.name" .) }}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "glassbox.metadata" (list . "operator") | nindent 2 }}
+---
+# The operator can neither create an approval nor change or delete any spec.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "glassbox.metadata" (list . "operator") | nindent 2 }}
+rules:
+  - apiGroups: [glassbox.dev]
+    resources: [campaigns, quarantines]
+    verbs: [get, list, watch, create]
+  - apiGroups: [glassbox.dev]
+    resources: [replayapprovals]
+    verbs: [get, list, watch]
+  - apiGroups: [glassbox.dev]
+    resources: [campaigns/status, quarantines/status, replayapprovals/status]
+    verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+# Pods only in the replay namespace: creating one grants every Secret beside it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ include "glassbox.replayNamespace" . | quote }}
+  labels: {{- include "glassbox.labels" (list . "operator") | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, get, list, watch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
+{{- range list .Release.Namespace (include "glassbox.replayNamespace" .) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote . }}
+  labels: {{- include "glassbox.labels" (list $ "operator") | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ quote $.Release.Namespace }}
+{{- end }}

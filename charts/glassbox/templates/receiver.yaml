@@ -1,0 +1,43 @@
+{{- if not .Values.trial.enabled }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "glassbox.metadata" (list . "receiver") | nindent 2 }}
+spec:
+  replicas: {{ .Values.receiver.replicas }}
+  selector:
+    matchLabels: {{- include "glassbox.selector" (list . "receiver") | nindent 6 }}
+  template:
+    metadata: {{- include "glassbox.podMetadata" (list . "receiver") | nindent 6 }}
+    spec:
+      {{- include "glassbox.podSettings" . | nindent 6 }}
+      # It parses what agents send, and has no business with Kubernetes.
+      automountServiceAccountToken: false
+      containers:
+        - name: receiver
+          {{- include "glassbox.containerSettings" . | nindent 10 }}
+          command: [glassbox-otlp-receiver, serve]
+          args:
+            - --bind
+            - 0.0.0.0
+            - --port
+            - "4318"
+            - --signing-key-id
+            - {{ quote .Values.signing.keyId }}
+            - --environment
+            - {{ quote .Values.receiver.environment }}
+            - --output-kind
+            - {{ quote .Values.receiver.outputKind }}
+            - --output-mime-type
+            - {{ quote .Values.receiver.outputMimeType }}
+          env:
+            {{- include "glassbox.productionVariables" . | trim | nindent 12 }}
+            {{- include "glassbox.secretVariable" (list "GLASSBOX_OTLP_BEARER_TOKEN" .Values.receiver.tokenSecret) | nindent 12 }}
+          ports:
+            - {name: otlp-http, containerPort: 4318}
+          {{- include "glassbox.probes" "otlp-http" | nindent 10 }}
+          resources: {{- toYaml .Values.receiver.resources | nindent 12 }}
+          volumeMounts:
+            - {name: signers, mountPath: /etc/glassbox/signers, readOnly: true}
+      volumes:
+        {{- include "glassbox.trustVolume" (list . "signers") | nindent 8 }}
+{{- end }}

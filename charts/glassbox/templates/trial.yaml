@@ -1,0 +1,59 @@
+{{- if .Values.trial.enabled }}
+{{- $valueStore := include "glassbox.valueStore" . }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "glassbox.metadata" (list . "trial") | nindent 2 }}
+spec:
+  # Two pods must never share the SQLite file.
+  replicas: 1
+  strategy:
+    type: Recreate
+  selector:
+    matchLabels: {{- include "glassbox.selector" (list . "trial") | nindent 6 }}
+  template:
+    metadata: {{- include "glassbox.podMetadata" (list . "trial") | nindent 6 }}
+    spec:
+      {{- include "glassbox.podSettings" . | nindent 6 }}
+      serviceAccountName: {{ include "glassbox.name" . }}-operator
+      containers:
+        - name: trial
+          {{- include "glassbox.containerSettings" . | nindent 10 }}
+          command: [glassbox, trial]
+          args:
+            - --data-dir
+            - /data
+            {{- include "glassbox.reconcilerArguments" . | nindent 12 }}
+          env:
+            - name: RUST_LOG
+              value: {{ quote .Values.logLevel }}
+            # For commands run through `kubectl exec`.
+            - name: GLASSBOX_DATA_DIR
+              value: /data
+            {{- if $valueStore }}
+            - name: GLASSBOX_VALUE_STORE
+              value: /var/lib/glassbox/values
+            {{- end }}
+          ports:
+            - {name: otlp-http, containerPort: 4318}
+          {{- include "glassbox.probes" "otlp-http" | nindent 10 }}
+          resources: {{- toYaml .Values.trial.resources | nindent 12 }}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            - {name: data, mountPath: /data}
+            {{- if $valueStore }}
+            - {name: values, mountPath: /var/lib/glassbox/values}
+            {{- end }}
+      volumes:
+        - name: tmp
+          emptyDir: {}
+        - name: data
+          {{- with .Values.trial.existingClaim }}
+          persistentVolumeClaim: {claimName: {{ quote . }}}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
+        {{- with $valueStore }}
+        - name: values
+          {{- . | nindent 10 }}
+        {{- end }}
+{{- end }}

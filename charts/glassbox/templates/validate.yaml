@@ -1,0 +1,44 @@
+{{- /* Renders nothing. Checks what the schema cannot say clearly, and reports it all at once. */ -}}
+{{- $problems := list -}}
+
+{{- if eq (include "glassbox.replayNamespace" .) .Release.Namespace -}}
+  {{- $problems = append $problems "replay.namespace must differ from the release's, which holds the signing key" -}}
+{{- end -}}
+{{- if and .Values.valueStore.existingClaim .Values.valueStore.volume -}}
+  {{- $problems = append $problems "set valueStore.existingClaim or valueStore.volume, not both" -}}
+{{- end -}}
+
+{{- if not .Values.trial.enabled -}}
+  {{- $required := list
+    (list .Values.postgres.dsnSecret.name "postgres.dsnSecret.name" "the Secret with PostgreSQL's connection string")
+    (list .Values.datahub.url "datahub.url" "the address of DataHub's metadata service")
+    (list .Values.kafka.bootstrapServers "kafka.bootstrapServers" "the brokers that carry DataHub's change log")
+    (list .Values.signing.keyId "signing.keyId" "the signing key's id in the signers' trust policy")
+    (list .Values.signing.keySecret.name "signing.keySecret.name" "the Secret with the key that signs receipts")
+    (list .Values.receiver.tokenSecret.name "receiver.tokenSecret.name" "the Secret with the token that agents send")
+  -}}
+  {{- range $required -}}
+    {{- if not (first .) -}}
+      {{- $problems = append $problems (printf "%s is required: %s" (index . 1) (last .)) -}}
+    {{- end -}}
+  {{- end -}}
+
+  {{- range $name, $trust := .Values.trust -}}
+    {{- if eq (empty $trust.policy) (empty $trust.existingConfigMap.name) -}}
+      {{- $problems = append $problems (printf "set exactly one of trust.%s.policy (with --set-file) and trust.%s.existingConfigMap.name" $name $name) -}}
+    {{- else if and $trust.policy (hasKey (fromJson $trust.policy) "Error") -}}
+      {{- $problems = append $problems (printf "trust.%s.policy is not a JSON object: pass the file with --set-file" $name) -}}
+    {{- end -}}
+  {{- end -}}
+
+  {{- with .Values.operator.ownerWebhook -}}
+    {{- if ne (empty .url) (empty .signingSecret.name) -}}
+      {{- $problems = append $problems "set both operator.ownerWebhook.url and operator.ownerWebhook.signingSecret.name, or neither" -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+
+{{- with $problems -}}
+  {{- $hint := ternary "" "\n\nTo try GlassBox with no database, catalog or keys, set trial.enabled=true." $.Values.trial.enabled -}}
+  {{- fail (printf "GlassBox cannot be installed with these values:\n\n  - %s%s" (join "\n  - " .) $hint) -}}
+{{- end -}}

@@ -1,0 +1,125 @@
+# Either set trial.enabled, or set everything marked "Required". No value here is ever a secret:
+# each `...Secret` names a key of a Secret that already exists in the release's namespace.
+
+image:
+  repository: glassbox
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # Wins over the tag. Set it in production: replay pods take their launcher from this image.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of pull Secrets in the release's namespace.
+  pullSecrets: []
+
+crds:
+  # Install and upgrade the CRDs. Uninstalling keeps them, and so every object of theirs.
+  enabled: true
+
+# One pod with SQLite, an embedded catalog and generated keys, in place of the receiver, the
+# operator and the migrations. It reads nothing from `postgres` down to `migrations`.
+trial:
+  enabled: false
+  # A PersistentVolumeClaim for its data. Without one, receipts and keys go with the pod.
+  existingClaim: ""
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+
+postgres:
+  # Required. The connection string of the state database.
+  dsnSecret: {name: "", key: dsn}
+
+datahub:
+  # Required. DataHub's metadata service, such as http://datahub-gms:8080.
+  url: ""
+  tokenSecret: {name: "", key: token}
+
+kafka:
+  # Required. The brokers that carry DataHub's change log: host:port, separated by commas.
+  bootstrapServers: ""
+  topic: MetadataChangeLog_Versioned_v1
+  # Names this installation's position in the change log.
+  pipelineName: glassbox
+  # Defaults to the registry built into DataHub.
+  schemaRegistryUrl: ""
+  # librdkafka settings, one key=value a line. The whole Secret is mounted at
+  # /etc/glassbox/kafka, so the settings can name certificates held under its other keys.
+  propertiesSecret: {name: "", key: kafka.properties}
+
+signing:
+  # Required. The key that signs receipts, and its id in the signers' trust policy.
+  keyId: ""
+  keySecret: {name: "", key: signing-key}
+
+# Trust policies hold only public keys. Each is required, either inline as JSON text
+# (--set-file trust.signers.policy=FILE) or in a ConfigMap of yours.
+trust:
+  # Whose receipts are believed.
+  signers:
+    policy: ""
+    existingConfigMap: {name: "", key: policy.json}
+  # Who may approve a replay. Edits reach the operator without a restart.
+  approvers:
+    policy: ""
+    existingConfigMap: {name: "", key: policy.json}
+
+receiver:
+  replicas: 1
+  # Required. The bearer token that agents send with their spans.
+  tokenSecret: {name: "", key: token}
+  # Recorded in receipts.
+  environment: PROD
+  outputKind: agent-decision
+  outputMimeType: application/json
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 512Mi}
+
+operator:
+  api:
+    # With a token, the read-only receipt API gets a Service. Without, it stays on loopback.
+    tokenSecret: {name: "", key: token}
+  # Where owners are told of a campaign, and the secret that signs each notice. Both or neither.
+  ownerWebhook:
+    url: ""
+    signingSecret: {name: "", key: secret}
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 512Mi}
+
+migrations:
+  resources:
+    requests: {cpu: 50m, memory: 32Mi}
+    limits: {memory: 256Mi}
+
+# The directory of raw values that the agents write and replays read. Set at most one. With
+# neither, production can replay nothing, and the trial uses /data/values.
+valueStore:
+  existingClaim: ""
+  # Any volume source, such as {nfs: {server: files, path: /values}}.
+  volume: {}
+
+replay:
+  # Created and locked down by the chart. Defaults to <release namespace>-replay.
+  namespace: ""
+  # Names of pull Secrets in that namespace. Put no other Secret there: whoever can create a pod
+  # in a namespace can read all of its Secrets.
+  pullSecrets: []
+
+# The rest applies to every pod of the release, but not to replay pods.
+
+# A RUST_LOG filter.
+logLevel: info
+podAnnotations: {}
+podLabels: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  # Or each start would walk the whole value store.
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+nodeSelector: {}
+tolerations: []
+affinity: {}
