@@ -1,0 +1,152 @@
+//! One decision, from its input to its output.
+//!
+//! A run counts the calls and child runs that it starts, and says so when it ends, which lets the
+//! receiver prove that it has the whole run. Both borrow the run, so neither can outlast it.
+
+use std::{
+    any::type_name,
+    sync::atomic::{AtomicI64, Ordering::Relaxed},
+};
+
+use glassbox_dbom::Digest;
+use opentelemetry::{Context, KeyValue};
+use serde::Serialize;
+
+use crate::{
+    Agent, Call, Error, Evidence, Recorder, Safeguards, Tool,
+    profile::{RUN_ID, agent},
+    recorder::{close, to_json},
+};
+
+/// A decision being made. If it is dropped unfinished, by `?` or a panic, it ends as `CANCELLED`.
+///
+/// It may be shared between threads and held across an `await`.
+#[derive(Debug)]
+#[must_use = "a run that is dropped ends as CANCELLED"]
+pub struct Run<'a> {
+    pub(crate) recorder: &'a Recorder,
+    pub(crate) id: String,
+    context: Context,
+    tool_calls: AtomicI64,
+    child_runs: AtomicI64,
+    ending: Ending,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Ending {
+    Succeeded(Digest),
+    Abstained(Digest),
+    Failed(&'static str),
+    Cancelled,
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn start(
+        recorder: &'a Recorder,
+        parent: Option<&Run<'_>>,
+        agent: &Agent,
+        id: String,
+        input: &impl Serialize,
+    ) -> Result<Self, Error> {
+        let mut attributes = agent.attributes();
+        attributes.push(KeyValue::new(RUN_ID, id.clone()));
+        attributes
+            .push(KeyValue::new(agent::INPUT_DIGEST, recorder.keep(&to_json(input)?)?.to_string()));
+        attributes
+            .extend(parent.map(|parent| KeyValue::new(agent::PARENT_RUN_ID, parent.id.clone())));
+        let within = parent.map_or_else(Context::current, |parent| parent.context.clone());
+        let context = recorder.open(&within, agent::OPERATION, &agent.id, attributes);
+        Ok(Self {
+            recorder,
+            id,
+            context,
+            tool_calls: 0.into(),
+            child_runs: 0.into(),
+            ending: Ending::Cancelled,
+        })
+    }
+
+    /// Starts a run that is part of this one, and gets a receipt of its own.
+    pub fn start_child(
+        &self,
+        agent: &Agent,
+        run_id: impl Into<String>,
+        input: &impl Serialize,
+    ) -> Result<Run<'_>, Error> {
+        let child = Run::start(self.recorder, Some(self), agent, run_id.into(), input)?;
+        self.child_runs.fetch_add(1, Relaxed);
+        Ok(child)
+    }
+
+    /// Records that the agent itself read `value`. An error means that the read is recorded without it.
+    pub fn observe(&self, evidence: &Evidence, value: &impl Serialize) -> Result<(), Error> {
+        self.recorder.observe(&self.context, evidence, value)
+    }
+
+    /// Begins a call to a tool that needs no [`Safeguards`]. Do the tool's work only if this succeeds.
+    pub fn call(&self, tool: &Tool, arguments: &impl Serialize) -> Result<Call<'_>, Error> {
+        self.call_with(tool, arguments, Safeguards::default())
+    }
+
+    /// Begins a call. One that lacks what its effect demands is recorded as `BLOCKED`, and is an error.
+    pub fn call_with(
+        &self,
+        tool: &Tool,
+        arguments: &impl Serialize,
+        safeguards: Safeguards<'_>,
+    ) -> Result<Call<'_>, Error> {
+        let arguments = to_json(arguments)?;
+        self.tool_calls.fetch_add(1, Relaxed);
+        Call::begin(self, tool, &arguments, safeguards)
+    }
+
+    /// The context to attach so that other instrumentation's spans, such as queries, belong to this run.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// Ends the run with its decision. After an error, do not act on `output`.
+    pub fn finish(self, output: &impl Serialize) -> Result<(), Error> {
+        self.conclude(Ending::Succeeded, output)
+    }
+
+    /// Ends the run with an answer that declines to decide.
+    pub fn abstain(self, output: &impl Serialize) -> Result<(), Error> {
+        self.conclude(Ending::Abstained, output)
+    }
+
+    /// Ends the run as `FAILED`. Only the name of the error's type is recorded.
+    pub fn fail<E: ?Sized>(mut self, _error: &E) {
+        self.ending = Ending::Failed(type_name::<E>());
+    }
+
+    fn conclude(
+        mut self,
+        ending: fn(Digest) -> Ending,
+        output: &impl Serialize,
+    ) -> Result<(), Error> {
+        let digest = to_json(output).and_then(|output| self.recorder.keep(&output));
+        self.ending =
+            digest.as_ref().map_or(Ending::Failed(type_name::<Error>()), |&digest| ending(digest));
+        digest.map(drop)
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        let (status, output, error_type) = match self.ending {
+            Ending::Succeeded(output) => ("SUCCEEDED", Some(output), None),
+            Ending::Abstained(output) => ("ABSTAINED", Some(output), None),
+            Ending::Failed(error_type) => ("FAILED", None, Some(error_type)),
+            Ending::Cancelled => ("CANCELLED", None, None),
+        };
+        let mut attributes = vec![
+            KeyValue::new(agent::STATUS, status),
+            KeyValue::new(agent::TOOL_CALLS, *self.tool_calls.get_mut()),
+            KeyValue::new(agent::CHILD_RUNS, *self.child_runs.get_mut()),
+        ];
+        attributes
+            .extend(output.map(|digest| KeyValue::new(agent::OUTPUT_DIGEST, digest.to_string())));
+        close(&self.context, error_type, attributes);
+    }
+}
