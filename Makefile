@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .NOTPARALLEL:
 
-PROFILE ?= dev
+PROFILE = dev
 CARGO_TARGET_DIR ?= target
 
 cache := $(HOME)/.cache/glassbox
@@ -79,7 +79,7 @@ conformance: build ## Run the outside vectors and recorded traffic in DIR=...
 # Said at once, not after the build.
 ifneq ($(filter conformance,$(MAKECMDGOALS)),)
 ifeq ($(DIR),)
-$(error name the folder of vectors: make conformance DIR=...)
+$(error name the folder of vectors: make conformance DIR=FOLDER)
 endif
 endif
 

@@ -5,10 +5,11 @@ postgres_bin() { printf '%s\n' /usr/lib/postgresql/*/bin | sort --version-sort |
 need_postgres() { [[ -x $(postgres_bin)/initdb ]] || need_debian postgresql; }
 
 # PostgreSQL refuses to run as root, and no other user can enter root's home. So root lends the
-# server to the `postgres` account, whose own cache then holds the data.
+# server to the `postgres` account, whose own cache then holds the data, under a name made from
+# the whole of $state so that no two servers share it.
 postgres_data() {
   if is_root; then
-    echo ~postgres/.cache/glassbox/"${state##*/}"
+    echo ~postgres/.cache/glassbox/"${state//\//_}"
   else
     echo "$state/data"
   fi
