@@ -1,0 +1,91 @@
+//! The signed facts that GlassBox adds to DBOM 0.1.0, under `extensions`.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Digest, Name, Payload, Urn};
+
+/// GlassBox's extensions. A receipt without them claims nothing, so nothing about it is proven.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Claims {
+    /// The conventions by which the spans were read.
+    #[serde(rename = "glassbox.dialect", skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<Name>,
+    /// What the spans could not show.
+    #[serde(rename = "glassbox.unproven")]
+    pub unproven: BTreeSet<Unproven>,
+    /// The digest of the run's input.
+    #[serde(rename = "glassbox.input_digest", skip_serializing_if = "Option::is_none")]
+    pub input_digest: Option<Digest>,
+    /// Datasets of which the run read the listed fields and no others.
+    #[serde(
+        rename = "glassbox.complete_field_lineage",
+        skip_serializing_if = "BTreeSet::is_empty"
+    )]
+    pub complete_field_lineage: BTreeSet<Urn>,
+    /// Assets that the run claimed and the catalog did not hold at the time.
+    #[serde(rename = "glassbox.unverified_urns", skip_serializing_if = "BTreeSet::is_empty")]
+    pub unverified_urns: BTreeSet<Urn>,
+    /// The runs that this one called. Their reads are among its evidence, and their effects bear on its replay.
+    #[serde(rename = "glassbox.child_runs", skip_serializing_if = "BTreeSet::is_empty")]
+    pub child_runs: BTreeSet<Name>,
+    /// The campaigns whose changes a replay has already corrected this decision for.
+    #[serde(rename = "glassbox.corrected_for", skip_serializing_if = "BTreeSet::is_empty")]
+    pub corrected_for: BTreeSet<Digest>,
+}
+
+/// A part of a decision's provenance that is missing.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum Unproven {
+    /// The agent span gives no counts, so spans may be missing.
+    RunNotProvenWhole,
+    /// The spans that arrived do not match the agent span's counts.
+    SpansMissing,
+    /// A span of this run, or of one that it called, was refused.
+    SpanRefused,
+    /// The run recorded no reads.
+    NoRecordedDependencies,
+    /// A read names no asset, or its state is `UNKNOWN`.
+    UnresolvedDependency,
+    /// The catalog did not hold an asset that the run claimed.
+    UnverifiedUrn,
+    /// The run may have read more fields of a dataset than it lists.
+    FieldLineageIncomplete,
+    /// A digest that the format demands was not supplied.
+    DigestMissing,
+    /// The agent or a tool lacks a version or a digest.
+    PinsMissing,
+}
+
+impl Unproven {
+    /// Whether the receipt may leave out something that the run read or did.
+    pub fn hides_activity(self) -> bool {
+        matches!(self, Self::RunNotProvenWhole | Self::SpansMissing | Self::SpanRefused)
+    }
+}
+
+impl Claims {
+    /// The claims of a receipt.
+    pub fn of(payload: &Payload) -> Self {
+        let stated =
+            Self::deserialize(&payload.extensions).ok().filter(|claims| claims.dialect.is_some());
+        stated.unwrap_or_else(|| Self {
+            unproven: [Unproven::RunNotProvenWhole].into(),
+            ..Self::default()
+        })
+    }
+
+    /// The claims as a receipt holds them.
+    pub fn to_extensions(&self) -> Map<String, Value> {
+        serde_json::to_value(self)
+            .and_then(serde_json::from_value)
+            .expect("claims are a JSON object")
+    }
+}

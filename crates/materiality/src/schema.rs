@@ -1,0 +1,64 @@
+//! The structure of a dataset: all of a schema that a decision can depend on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glassbox_dbom::FieldPath;
+
+use crate::{ChangeKind, Effect};
+
+/// One entry of a schema.
+#[derive(Debug, Clone)]
+pub struct Column {
+    /// Its path.
+    pub path: FieldPath,
+    /// DataHub's coarse type, which does not tell an integer from a decimal.
+    pub logical_type: String,
+    /// The platform's own type.
+    pub native_type: String,
+    /// Whether it may be null.
+    pub nullable: bool,
+}
+
+/// Fields and their types, without stamps, descriptions, tags or order.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Schema(BTreeMap<FieldPath, Shape>);
+
+/// The members of a union share one path, so a field has a set of types.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+struct Shape {
+    types: BTreeSet<(String, String)>,
+    nullable: bool,
+}
+
+impl FromIterator<Column> for Schema {
+    fn from_iter<I: IntoIterator<Item = Column>>(columns: I) -> Self {
+        let mut fields = BTreeMap::<FieldPath, Shape>::new();
+        for column in columns {
+            let shape = fields.entry(column.path).or_default();
+            shape.types.insert((column.logical_type, column.native_type));
+            shape.nullable |= column.nullable;
+        }
+        Self(fields)
+    }
+}
+
+impl Schema {
+    /// What replacing this schema by `next` does.
+    pub fn effects_of(&self, next: &Self) -> BTreeSet<Effect> {
+        let altered = self.0.iter().filter_map(|(path, before)| {
+            let kind = match next.0.get(path) {
+                None => ChangeKind::SchemaFieldRemoved,
+                Some(after) if after.types != before.types => ChangeKind::SchemaFieldTypeChanged,
+                Some(after) if after.nullable && !before.nullable => {
+                    ChangeKind::SchemaFieldMadeNullable
+                }
+                Some(_) => return None,
+            };
+            Some(Effect::on_field(kind, path.clone()))
+        });
+        let added = next.0.keys().filter(|path| !self.0.contains_key(path));
+        altered
+            .chain(added.map(|path| Effect::on_field(ChangeKind::SchemaFieldAdded, path.clone())))
+            .collect()
+    }
+}
