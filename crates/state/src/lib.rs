@@ -1,1 +1,30 @@
 //! The state authority, on PostgreSQL and SQLite.
+//!
+//! The database keeps facts (receipts, changes, findings, supersessions), which it refuses to edit,
+//! and derives every status from them. An effect on the outside world is an obligation, written in
+//! the transaction that causes it and worked under a [`Lease`].
+//!
+//! Each statement is written once. The private `sql` module holds all that differs between engines.
+
+mod approvals;
+mod audit;
+mod campaigns;
+mod decisions;
+mod findings;
+mod obligations;
+mod quarantines;
+mod receipts;
+mod recoveries;
+mod sql;
+mod staging;
+mod store;
+
+pub use audit::AuditRecord;
+pub use campaigns::UnreadableEvent;
+pub use decisions::{Decision, Filter, Finding, Page};
+pub use obligations::{Backlog, Due, Duty, Lease};
+pub use quarantines::{Campaign, HeldDecision, Quarantine};
+pub use receipts::{Entry, Registered};
+pub use recoveries::Replayed;
+pub use staging::Staged;
+pub use store::{Error, Location, Store};

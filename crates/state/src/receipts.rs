@@ -1,0 +1,200 @@
+//! Registration: a receipt, its dependency index, its findings and its obligation to be published
+//! commit together or not at all.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use glassbox_compiler::{Refusal, Run};
+use glassbox_dbom::{Claims, Digest, Name, Receipt, ReceiptId, Unproven, Urn};
+use glassbox_materiality::Reliance;
+
+use crate::sql::{Json, Session, sql};
+use crate::{Duty, Error, Lease, Staged, Store, findings, obligations, staging};
+
+/// A signed receipt, with all that is stored of it worked out before any lock is taken.
+#[derive(Debug)]
+pub struct Entry {
+    /// The receipt.
+    pub receipt: Receipt,
+    body: Vec<u8>,
+    unproven: BTreeSet<Unproven>,
+    pub(crate) index: BTreeMap<Urn, Reliance>,
+    pub(crate) revision: usize,
+    /// What made the run. Only the same origin may revise it.
+    origin: Vec<u8>,
+    /// What to record should another origin have the run's id.
+    if_taken: Option<Refusal>,
+}
+
+/// What registering an entry came to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Registered {
+    /// It is the run's current receipt, and the caller holds the lease on publishing it.
+    New(Lease),
+    /// The run already has this receipt, or one that knows at least as much.
+    Known(ReceiptId),
+    /// Another agent span has the run's id.
+    Ambiguous,
+}
+
+impl Entry {
+    /// The receipt of a compiled run.
+    pub fn new(receipt: Receipt, run: &Run) -> Self {
+        let origin = [&run.trace_id.0[..], &run.span_id.0].concat();
+        Self {
+            revision: run.revision,
+            origin,
+            if_taken: Some(run.ambiguous()),
+            ..Self::whole(receipt)
+        }
+    }
+
+    /// A receipt that no later span can correct.
+    pub fn whole(receipt: Receipt) -> Self {
+        let claims = Claims::of(receipt.payload());
+        let index = Reliance::index(receipt.payload(), &claims);
+        let (body, origin) = (receipt.to_json(), receipt.id().0.0.into());
+        Self {
+            receipt,
+            body,
+            unproven: claims.unproven,
+            index,
+            revision: 0,
+            origin,
+            if_taken: None,
+        }
+    }
+
+    fn run_id(&self) -> &Name {
+        &self.receipt.payload().run.run_id
+    }
+}
+
+/// The key of an asset in indexes, which a URN may be too long for.
+pub(crate) fn asset_key(asset: &Urn) -> Vec<u8> {
+    Digest::of(asset.as_str()).0[..16].into()
+}
+
+impl Store {
+    /// Registers what `staged` compiled to. The results are in the order of `entries`.
+    pub async fn register(
+        &self,
+        entries: &[Entry],
+        refusals: &[Refusal],
+        staged: &[Staged],
+        term: Duration,
+    ) -> Result<Vec<Registered>, Error> {
+        let mut session = self.pool.shared().await?;
+        let results = insert(&mut session, entries, term).await?;
+        let taken =
+            entries.iter().zip(&results).filter(|(_, result)| **result == Registered::Ambiguous);
+        let refusals: Vec<_> = taken
+            .filter_map(|(entry, _)| entry.if_taken.as_ref())
+            .chain(refusals)
+            .cloned()
+            .collect();
+        staging::record_refusals(&mut session, &refusals).await?;
+        staging::mark_compiled(&mut session, staged).await?;
+        session.commit().await?;
+        Ok(results)
+    }
+
+    /// Signed receipts, byte for byte. Unknown ids are left out.
+    pub async fn receipt_bytes(
+        &self,
+        ids: &[ReceiptId],
+    ) -> Result<HashMap<ReceiptId, Vec<u8>>, Error> {
+        let statement =
+            sql("SELECT id, body FROM receipts WHERE id IN (SELECT wanted FROM {batch})");
+        let rows = statement
+            .column("wanted", ids.iter().copied())
+            .all(&mut self.pool.reader().await?)
+            .await?;
+        Ok(rows.into_iter().collect())
+    }
+}
+
+pub(crate) async fn insert(
+    session: &mut Session,
+    entries: &[Entry],
+    term: Duration,
+) -> Result<Vec<Registered>, Error> {
+    let mut by_run = BTreeMap::new();
+    for entry in entries {
+        by_run.entry(entry.run_id()).or_insert(entry);
+    }
+    let advanced = advance_runs(session, &by_run).await?;
+    let fresh: Vec<(i64, &Entry)> =
+        advanced.iter().map(|(seq, run_id)| (*seq, by_run[run_id])).collect();
+
+    sql("INSERT INTO receipts (id, run, unproven, body, registered_at)
+         SELECT id, run, gaps, body, {now} FROM {batch} WHERE true ON CONFLICT DO NOTHING")
+    .column("id", fresh.iter().map(|(_, entry)| entry.receipt.id()))
+    .column("run", fresh.iter().map(|(seq, _)| *seq))
+    .column("gaps", fresh.iter().map(|(_, entry)| Json(&entry.unproven)))
+    .column("body", fresh.iter().map(|(_, entry)| entry.body.clone()))
+    .run(session)
+    .await?;
+    index_dependencies(session, &fresh).await?;
+    let ids: Vec<_> = fresh.iter().map(|(_, entry)| entry.receipt.id().0).collect();
+    let leases = obligations::request_once(session, Duty::Receipt, ids, term).await?;
+    findings::assess_new_receipts(session, &fresh).await?;
+
+    let mut leases: HashMap<_, _> =
+        leases.into_iter().map(|lease| (ReceiptId(lease.subject), lease)).collect();
+    let granted: Vec<_> = entries.iter().map(|entry| leases.remove(&entry.receipt.id())).collect();
+    let others = entries.iter().zip(&granted).filter(|(_, lease)| lease.is_none());
+    let current = sql("SELECT origin, receipt FROM runs WHERE run_id IN (SELECT id FROM {batch})")
+        .column("id", others.map(|(entry, _)| entry.run_id().clone()))
+        .all::<(Vec<u8>, ReceiptId)>(session)
+        .await?;
+    let current: HashMap<_, _> = current.into_iter().collect();
+    let result = |(entry, lease): (&Entry, Option<Lease>)| match (lease, current.get(&entry.origin))
+    {
+        (Some(lease), _) => Registered::New(lease),
+        (None, Some(id)) => Registered::Known(*id),
+        (None, None) => Registered::Ambiguous,
+    };
+    Ok(entries.iter().zip(granted).map(result).collect())
+}
+
+/// Points each run at its entry, if that is the run's first or knows more. Returns those runs.
+async fn advance_runs(
+    session: &mut Session,
+    entries: &BTreeMap<&Name, &Entry>,
+) -> Result<Vec<(i64, Name)>, Error> {
+    let runs = || entries.values().map(|entry| &entry.receipt.payload().run);
+    sql("INSERT INTO runs (run_id, agent, trace_id, origin, ended_at, revision, receipt)
+         SELECT run_id, agent, trace_id, origin, ended_at, revision, receipt FROM {batch} WHERE true
+         ON CONFLICT (run_id) DO UPDATE SET revision = excluded.revision, receipt = excluded.receipt
+             WHERE runs.origin = excluded.origin AND runs.revision < excluded.revision
+         RETURNING seq, run_id")
+    .column("run_id", runs().map(|run| run.run_id.clone()))
+    .column("agent", entries.values().map(|entry| entry.receipt.payload().agent.id.clone()))
+    .column("trace_id", runs().map(|run| run.trace_id))
+    .column("origin", entries.values().map(|entry| entry.origin.clone()))
+    .column(
+        "ended_at",
+        runs().map(|run| run.ended_at.as_ref().unwrap_or(&run.started_at).instant()),
+    )
+    .column("revision", entries.values().map(|entry| entry.revision))
+    .column("receipt", entries.values().map(|entry| entry.receipt.id()))
+    .all(session)
+    .await
+}
+
+async fn index_dependencies(session: &mut Session, fresh: &[(i64, &Entry)]) -> Result<(), Error> {
+    let rows: Vec<_> = fresh
+        .iter()
+        .flat_map(|(seq, entry)| entry.index.iter().map(|read| (*seq, entry.revision, read)))
+        .collect();
+    sql("INSERT INTO dependencies (asset, run, revision, reliance)
+         SELECT asset, run, revision, reliance FROM {batch} WHERE true
+         ON CONFLICT (asset, run) DO UPDATE SET revision = excluded.revision, reliance = excluded.reliance")
+    .column("asset", rows.iter().map(|(.., (asset, _))| asset_key(asset)))
+    .column("run", rows.iter().map(|(seq, ..)| *seq))
+    .column("revision", rows.iter().map(|(_, revision, _)| *revision))
+    .column("reliance", rows.iter().map(|(.., (_, reliance))| Json(reliance)))
+    .run(session)
+    .await
+}

@@ -1,0 +1,211 @@
+//! What replays come to. A successor, its supersession and all that they owe commit together.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
+
+use glassbox_materiality::CampaignId;
+use glassbox_replay::{ApprovalId, BundleId, Progress, Supersession, SupersessionId};
+
+use crate::findings::{self, Hit};
+use crate::sql::{Json, Session, sql};
+use crate::{
+    Decision, Duty, Entry, Error, Lease, Store, approvals, audit, decisions, obligations, receipts,
+};
+
+const CHANGED: &str = "CHANGED";
+const UNCHANGED: &str = "UNCHANGED";
+const ALREADY_RECOVERED: &str = "ALREADY_RECOVERED";
+const SOURCE_CORRECTED: &str = "SOURCE_CORRECTED";
+
+/// What came of one bundle.
+#[derive(Debug)]
+pub enum Replayed {
+    /// The agent decided again.
+    Recovered(Box<(Entry, Supersession)>),
+    /// Its decision already has a successor.
+    Skipped(BundleId),
+    /// Its decision stays held, for a reason with this code.
+    Failed(BundleId, String),
+}
+
+impl Store {
+    /// The bundles that have an outcome under an approval.
+    pub async fn replayed(&self, id: ApprovalId) -> Result<HashSet<BundleId>, Error> {
+        let statement = sql("SELECT bundle FROM replays WHERE approval = $1").bind(id);
+        Ok(statement
+            .all(&mut self.pool.reader().await?)
+            .await?
+            .into_iter()
+            .map(|(bundle,)| bundle)
+            .collect())
+    }
+
+    /// Records outcomes under a leased approval. Returns false, recording nothing, if it has ended.
+    pub async fn conclude(
+        &self,
+        lease: &Lease,
+        campaign: CampaignId,
+        results: Vec<Replayed>,
+    ) -> Result<bool, Error> {
+        let approval = ApprovalId(lease.subject);
+        let mut session = self.pool.barrier().await?;
+        obligations::hold(&mut session, lease).await?;
+        if approvals::end(&mut session, approval).await?.is_some() {
+            return Ok(false);
+        }
+
+        let (mut outcomes, mut recovered) = (Vec::new(), Vec::new());
+        for result in results {
+            match result {
+                Replayed::Recovered(pair) => recovered.push(*pair),
+                Replayed::Skipped(bundle) => outcomes.push((bundle, ALREADY_RECOVERED.to_owned())),
+                Replayed::Failed(bundle, code) => outcomes.push((bundle, code)),
+            }
+        }
+        outcomes.extend(supersede(&mut session, campaign, recovered).await?);
+        sql("INSERT INTO replays (approval, bundle, outcome, generation)
+             SELECT $1, bundle, outcome, coalesce((SELECT wanted FROM obligations WHERE duty = $2 AND subject = $3), 0)
+             FROM {batch} WHERE true ON CONFLICT DO NOTHING")
+        .bind(approval)
+        .bind(Duty::Incident)
+        .bind(campaign)
+        .column("bundle", outcomes.iter().map(|(bundle, _)| *bundle))
+        .column("outcome", outcomes.iter().map(|(_, outcome)| &**outcome))
+        .run(&mut session)
+        .await?;
+        let detail = progress(&mut session, approval).await?.unwrap_or_default().summary();
+        audit::record(&mut session, approval.to_string(), "REPLAYED", detail).await?;
+        session.commit().await?;
+        Ok(true)
+    }
+
+    /// Where an approval's recovery stands, if it was ever authorized or ended.
+    pub async fn recovery(&self, id: ApprovalId) -> Result<Option<Progress>, Error> {
+        let session = &mut self.pool.reader().await?;
+        let Some(mut progress) = progress(session, id).await? else { return Ok(None) };
+        let row = sql("SELECT
+                count(*) FILTER (WHERE (SELECT done FROM obligations WHERE duty = $2 AND subject = s.successor) = 0),
+                count(*) FILTER (WHERE (SELECT done FROM obligations WHERE duty = $3 AND subject = s.id) = 0),
+                count(*) FILTER (WHERE (SELECT wanted - done FROM obligations WHERE duty = $4 AND subject = s.source) > 0),
+                (SELECT max(generation) FROM replays WHERE approval = $1)
+                    - (SELECT done FROM obligations JOIN approvals ON subject = campaign WHERE duty = $5 AND id = $1),
+                (SELECT last_error FROM obligations WHERE duty = $6 AND subject = $1)
+            FROM supersessions s WHERE approval = $1")
+        .bind(id)
+        .bind(Duty::Receipt)
+        .bind(Duty::Supersession)
+        .bind(Duty::Tag)
+        .bind(Duty::Incident)
+        .bind(Duty::Replay)
+        .first::<(u64, u64, u64, Option<i64>, Option<String>)>(session)
+        .await?;
+        let (receipts, supersessions, tags, incident_lag, last_error) = row.unwrap_or_default();
+        progress.unpublished_receipts = receipts;
+        progress.unpublished_supersessions = supersessions;
+        progress.writeback_pending = tags > 0 || incident_lag.is_some_and(|lag| lag > 0);
+        progress.last_error = last_error;
+        Ok(Some(progress))
+    }
+
+    /// Stored supersessions. Unknown ids are left out.
+    pub async fn supersessions(
+        &self,
+        ids: &[SupersessionId],
+    ) -> Result<HashMap<SupersessionId, Supersession>, Error> {
+        let rows =
+            sql("SELECT id, body FROM supersessions WHERE id IN (SELECT wanted FROM {batch})")
+                .column("wanted", ids.iter().copied())
+                .all(&mut self.pool.reader().await?)
+                .await?;
+        Ok(rows.into_iter().map(|(id, Json(supersession))| (id, supersession)).collect())
+    }
+}
+
+/// The counts of outcomes, without what is still to be published.
+async fn progress(session: &mut Session, id: ApprovalId) -> Result<Option<Progress>, Error> {
+    let end = approvals::end(session, id).await?;
+    let planned = sql("SELECT decisions FROM approvals WHERE id = $1")
+        .bind(id)
+        .first::<(u64,)>(session)
+        .await?;
+    let statement =
+        sql("SELECT outcome, count(*) FROM replays WHERE approval = $1 GROUP BY outcome").bind(id);
+    let mut failures: BTreeMap<String, u64> = statement.all(session).await?.into_iter().collect();
+    let [changed, unchanged, skipped] = [CHANGED, UNCHANGED, ALREADY_RECOVERED]
+        .map(|outcome| failures.remove(outcome).unwrap_or_default());
+    let (decisions,) = planned.unwrap_or_default();
+    let progress =
+        Progress { decisions, changed, unchanged, skipped, failures, end, ..Progress::default() };
+    Ok((planned.is_some() || end.is_some()).then_some(progress))
+}
+
+/// Gives each source its successor, unless the source has moved on since the replay began.
+async fn supersede(
+    session: &mut Session,
+    campaign: CampaignId,
+    recovered: Vec<(Entry, Supersession)>,
+) -> Result<Vec<(BundleId, String)>, Error> {
+    let source_ids: Vec<_> = recovered.iter().map(|(_, link)| link.source).collect();
+    let mut sources = decisions::by_receipt(session, &source_ids).await?;
+    let (mut outcomes, mut entries, mut links) = (Vec::new(), Vec::new(), Vec::new());
+    for (entry, link) in recovered {
+        let source = sources.remove(&link.source).ok_or(Error::Unreadable("source receipt"))?;
+        let outcome = match (source.recovered_by, source.corrected_by) {
+            (Some(_), _) => ALREADY_RECOVERED,
+            (_, Some(_)) => SOURCE_CORRECTED,
+            _ if link.output_changed => CHANGED,
+            _ => UNCHANGED,
+        };
+        outcomes.push((link.bundle, outcome.to_owned()));
+        if source.superseded_by().is_none() {
+            entries.push(entry);
+            links.push((source, link));
+        }
+    }
+
+    receipts::insert(session, &entries, Duration::ZERO).await?;
+    sql("INSERT INTO supersessions (run, id, approval, source, successor, body)
+         SELECT run, id, approval, source, successor, body FROM {batch}")
+    .column("run", links.iter().map(|(source, _)| source.run))
+    .column("id", links.iter().map(|(_, link)| link.id()))
+    .column("approval", links.iter().map(|(_, link)| link.approval))
+    .column("source", links.iter().map(|(_, link)| link.source))
+    .column("successor", links.iter().map(|(_, link)| link.successor))
+    .column("body", links.iter().map(|(_, link)| Json(link)))
+    .run(session)
+    .await?;
+    hand_over_findings(session, campaign, &links).await?;
+
+    let ids: Vec<_> = links.iter().map(|(_, link)| link.id().0).collect();
+    obligations::request_once(session, Duty::Supersession, ids, Duration::ZERO).await?;
+    findings::request_tags(session, links.iter().map(|(source, _)| source.run).collect()).await?;
+    let touched: Vec<_> =
+        links.iter().flat_map(|(source, _)| &source.findings).map(|it| it.campaign.0).collect();
+    obligations::request(session, Duty::Incident, touched).await?;
+    Ok(outcomes)
+}
+
+/// A plan settles its own campaign's finding. Every other finding passes to the successor.
+async fn hand_over_findings(
+    session: &mut Session,
+    settled: CampaignId,
+    links: &[(Decision, Supersession)],
+) -> Result<(), Error> {
+    let ids: Vec<_> = links.iter().map(|(_, link)| link.successor).collect();
+    let successors = decisions::by_receipt(session, &ids).await?;
+    let mut hits = Vec::new();
+    for (source, link) in links {
+        let successor =
+            successors.get(&link.successor).ok_or(Error::Unreadable("successor receipt"))?;
+        hits.extend(source.findings.iter().filter(|finding| finding.campaign != settled).map(
+            |finding| Hit {
+                campaign: (finding.campaign_seq, finding.campaign),
+                run: successor.run,
+                revision: 0,
+                agent: successor.agent.clone(),
+                assessment: finding.assessment.clone(),
+            },
+        ));
+    }
+    findings::record(session, hits).await
+}

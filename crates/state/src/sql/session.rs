@@ -1,0 +1,95 @@
+//! Connections and transactions.
+
+use sqlx::pool::PoolConnection;
+use sqlx::{PgConnection, PgPool, Postgres, Sqlite, SqliteConnection, SqlitePool, Transaction};
+
+use super::sql;
+use crate::Error;
+
+#[derive(Debug, Clone)]
+pub(crate) enum Pool {
+    Postgres(PgPool),
+    Sqlite { writer: SqlitePool, readers: SqlitePool },
+}
+
+/// Somewhere to send statements. A transaction that is dropped is rolled back.
+pub(crate) enum Session {
+    Postgres(PoolConnection<Postgres>),
+    PostgresTransaction(Transaction<'static, Postgres>),
+    Sqlite(PoolConnection<Sqlite>),
+    SqliteTransaction(Transaction<'static, Sqlite>),
+}
+
+pub(super) enum Connection<'a> {
+    Postgres(&'a mut PgConnection),
+    Sqlite(&'a mut SqliteConnection),
+}
+
+impl Pool {
+    pub async fn reader(&self) -> Result<Session, Error> {
+        match self {
+            Self::Postgres(_) => self.writer().await,
+            Self::Sqlite { readers, .. } => Ok(Session::Sqlite(readers.acquire().await?)),
+        }
+    }
+
+    /// A session in which each statement commits alone.
+    pub async fn writer(&self) -> Result<Session, Error> {
+        Ok(match self {
+            Self::Postgres(pool) => Session::Postgres(pool.acquire().await?),
+            Self::Sqlite { writer, .. } => Session::Sqlite(writer.acquire().await?),
+        })
+    }
+
+    pub async fn transaction(&self) -> Result<Session, Error> {
+        Ok(match self {
+            // Whatever the server's default, each statement must see what was committed before it.
+            Self::Postgres(pool) => Session::PostgresTransaction(
+                pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?,
+            ),
+            Self::Sqlite { writer, .. } => {
+                Session::SqliteTransaction(writer.begin_with("BEGIN IMMEDIATE").await?)
+            }
+        })
+    }
+
+    /// A transaction that adds receipts or findings. Many run at once, but none beside a [`Pool::barrier`].
+    pub async fn shared(&self) -> Result<Session, Error> {
+        self.locked("SELECT pg_advisory_xact_lock_shared($1)").await
+    }
+
+    /// A transaction that records changes or supersessions. Every [`Pool::shared`] transaction either
+    /// commits before it or sees what it wrote, so no receipt and change can miss each other.
+    pub async fn barrier(&self) -> Result<Session, Error> {
+        self.locked("SELECT pg_advisory_xact_lock($1)").await
+    }
+
+    /// SQLite has one writer at a time, and so needs no lock.
+    async fn locked(&self, lock: &'static str) -> Result<Session, Error> {
+        let mut session = self.transaction().await?;
+        if let Self::Postgres(_) = self {
+            sql(lock).bind(i64::from_be_bytes(*b"glassbox")).run(&mut session).await?;
+        }
+        Ok(session)
+    }
+}
+
+impl Session {
+    pub async fn commit(self) -> Result<(), Error> {
+        match self {
+            Self::PostgresTransaction(transaction) => transaction.commit().await?,
+            Self::SqliteTransaction(transaction) => transaction.commit().await?,
+            Self::Postgres(_) | Self::Sqlite(_) => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn connection(&mut self) -> Connection<'_> {
+        match self {
+            Self::Postgres(connection) => Connection::Postgres(connection),
+            Self::PostgresTransaction(transaction) => Connection::Postgres(transaction),
+            Self::Sqlite(connection) => Connection::Sqlite(connection),
+            Self::SqliteTransaction(transaction) => Connection::Sqlite(transaction),
+        }
+    }
+}

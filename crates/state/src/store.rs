@@ -1,0 +1,117 @@
+//! Opening the database.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use glassbox_replay::Installation;
+use sqlx::migrate::MigrateError;
+use sqlx::postgres::PgPoolOptions;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+
+use crate::sql::{Pool, sql};
+
+/// How long to wait for a connection, or for another process's write, before calling it an outage.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Where the database is.
+#[derive(Clone)]
+pub enum Location {
+    /// A PostgreSQL server, by its connection string.
+    Postgres(String),
+    /// An SQLite file, for processes on one host.
+    Sqlite(PathBuf),
+}
+
+/// The state authority. Clones share their connections.
+#[derive(Debug, Clone)]
+pub struct Store {
+    pub(crate) pool: Pool,
+    installation: Installation,
+}
+
+/// Why the database gave no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It could not be reached, or refused a statement.
+    #[error("the database failed: {0}")]
+    Database(sqlx::Error),
+    /// A later release has migrated it.
+    #[error(
+        "the database has schema version {0}, which is newer than this release; upgrade GlassBox"
+    )]
+    NewerSchema(i64),
+    /// Its schema could not be brought up to date.
+    #[error("the database could not be migrated: {0}")]
+    Migration(MigrateError),
+    /// A row does not hold what was written.
+    #[error("the database holds an unreadable {0}")]
+    Unreadable(&'static str),
+    /// Another worker has taken over the work.
+    #[error("the lease has passed to another worker")]
+    LeaseLost,
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+impl From<MigrateError> for Error {
+    fn from(error: MigrateError) -> Self {
+        match error {
+            MigrateError::VersionMissing(version) => Self::NewerSchema(version),
+            other => Self::Migration(other),
+        }
+    }
+}
+
+impl Store {
+    /// Opens the database and brings its schema up to date.
+    pub async fn open(location: &Location) -> Result<Self, Error> {
+        let pool = match location {
+            Location::Postgres(dsn) => postgres(dsn).await?,
+            Location::Sqlite(path) => sqlite(path).await?,
+        };
+        let installation =
+            sql("SELECT id FROM installation").first(&mut pool.reader().await?).await?;
+        let (installation,) = installation.ok_or(Error::Unreadable("installation id"))?;
+        Ok(Self { pool, installation })
+    }
+
+    /// The id that this database was given when it was made.
+    pub fn installation(&self) -> &Installation {
+        &self.installation
+    }
+
+    /// Succeeds if the database answers.
+    pub async fn ping(&self) -> Result<(), Error> {
+        sql("SELECT 1").run(&mut self.pool.reader().await?).await
+    }
+}
+
+async fn postgres(dsn: &str) -> Result<Pool, Error> {
+    let options = dsn.parse()?;
+    // The pool reports only that it timed out, where one connection gives the cause.
+    let mut connection = <sqlx::PgConnection as sqlx::Connection>::connect_with(&options).await?;
+    sqlx::migrate!("../../migrations/postgres").run_direct(None, &mut connection, false).await?;
+    sqlx::Connection::close(connection).await?;
+    Ok(Pool::Postgres(PgPoolOptions::new().acquire_timeout(PATIENCE).connect_lazy_with(options)))
+}
+
+async fn sqlite(path: &Path) -> Result<Pool, Error> {
+    let options = SqliteConnectOptions::new()
+        .filename(path)
+        .create_if_missing(true)
+        .journal_mode(SqliteJournalMode::Wal)
+        .synchronous(SqliteSynchronous::Full)
+        .busy_timeout(PATIENCE);
+    let pool = || SqlitePoolOptions::new().acquire_timeout(PATIENCE);
+    // With one connection, this process's writers queue in order and do not poll the file's lock.
+    let writer = pool().max_connections(1).connect_with(options.clone()).await?;
+    sqlx::migrate!("../../migrations/sqlite").run(&writer).await?;
+    Ok(Pool::Sqlite {
+        writer,
+        readers: pool().max_connections(4).connect_lazy_with(options.read_only(true)),
+    })
+}

@@ -1,0 +1,175 @@
+-- The state authority. migrations/sqlite holds the same tables in SQLite's words.
+-- Times are milliseconds since the epoch. Signed and hashed records are kept as bytes, because
+-- jsonb keeps neither their spelling nor a NUL.
+
+CREATE TABLE installation (id text PRIMARY KEY);
+INSERT INTO installation VALUES (replace(gen_random_uuid()::text, '-', ''));
+
+-- Raw-free facts of spans, kept for a while so that a run can be assembled across requests.
+CREATE TABLE fragments (
+    trace_id  bytea  NOT NULL,
+    digest    bytea  NOT NULL,
+    body      bytea  NOT NULL,
+    staged_at bigint NOT NULL,
+    compiled  bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (trace_id, digest)
+);
+CREATE INDEX fragments_by_age ON fragments (compiled, staged_at);
+
+CREATE TABLE refusals (
+    trace_id    bytea  NOT NULL,
+    span_id     bytea  NOT NULL,
+    code        text   NOT NULL,
+    message     text   NOT NULL,
+    run_id      text,
+    recorded_at bigint NOT NULL,
+    PRIMARY KEY (trace_id, span_id, code)
+);
+CREATE INDEX refusals_by_run ON refusals (run_id);
+
+-- An index over receipts: one row a decision, pointing at its best-informed receipt.
+CREATE TABLE runs (
+    seq      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    run_id   text   NOT NULL UNIQUE,
+    agent    text   NOT NULL,
+    trace_id bytea,
+    origin   bytea  NOT NULL,
+    ended_at bigint NOT NULL,
+    revision bigint NOT NULL,
+    receipt  bytea  NOT NULL
+);
+CREATE INDEX runs_by_trace ON runs (trace_id);
+CREATE INDEX runs_by_agent ON runs (agent, seq);
+
+CREATE TABLE receipts (
+    id            bytea  PRIMARY KEY,
+    run           bigint NOT NULL,
+    unproven      bytea  NOT NULL,
+    body          bytea  NOT NULL,
+    registered_at bigint NOT NULL
+);
+CREATE INDEX receipts_by_run ON receipts (run);
+
+-- An index over receipts: what each run read of each asset. An asset is the digest of its URN.
+CREATE TABLE dependencies (
+    asset    bytea  NOT NULL,
+    run      bigint NOT NULL,
+    revision bigint NOT NULL,
+    reliance bytea  NOT NULL,
+    PRIMARY KEY (asset, run)
+);
+
+CREATE TABLE campaigns (
+    seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id          bytea  NOT NULL UNIQUE,
+    asset       bytea  NOT NULL,
+    horizon     bigint NOT NULL,
+    change      bytea  NOT NULL,
+    recorded_at bigint NOT NULL
+);
+CREATE INDEX campaigns_by_asset ON campaigns (asset, horizon);
+
+CREATE TABLE unreadable_events (
+    digest      bytea  PRIMARY KEY,
+    position    text   NOT NULL,
+    cause       text   NOT NULL,
+    body        bytea  NOT NULL,
+    recorded_at bigint NOT NULL
+);
+
+CREATE TABLE findings (
+    campaign bigint NOT NULL,
+    run      bigint NOT NULL,
+    revision bigint NOT NULL,
+    severity bigint NOT NULL,
+    reason   text   NOT NULL,
+    matched  bytea  NOT NULL,
+    PRIMARY KEY (campaign, run, revision)
+);
+CREATE INDEX findings_by_run ON findings (run);
+
+CREATE TABLE quarantines (
+    name     text   PRIMARY KEY,
+    campaign bigint NOT NULL,
+    agent    text   NOT NULL
+);
+CREATE INDEX quarantines_by_campaign ON quarantines (campaign);
+
+CREATE TABLE plans (id bytea PRIMARY KEY, body bytea NOT NULL);
+CREATE TABLE bundles (id bytea PRIMARY KEY, body bytea NOT NULL);
+
+CREATE TABLE approvals (
+    id            bytea  PRIMARY KEY,
+    campaign      bytea  NOT NULL,
+    decisions     bigint NOT NULL,
+    body          bytea  NOT NULL,
+    authorized_at bigint NOT NULL
+);
+
+CREATE TABLE approval_ends (approval bytea PRIMARY KEY, reason text NOT NULL, ended_at bigint NOT NULL);
+
+-- What came of each bundle under an approval, and the incident's generation that reflects it.
+CREATE TABLE replays (
+    approval   bytea  NOT NULL,
+    bundle     bytea  NOT NULL,
+    outcome    text   NOT NULL,
+    generation bigint NOT NULL,
+    PRIMARY KEY (approval, bundle)
+);
+
+-- The key allows one successor a decision. A supersession settles the findings of its run.
+CREATE TABLE supersessions (
+    run       bigint PRIMARY KEY,
+    id        bytea  NOT NULL UNIQUE,
+    approval  bytea  NOT NULL,
+    source    bytea  NOT NULL,
+    successor bytea  NOT NULL,
+    body      bytea  NOT NULL
+);
+CREATE INDEX supersessions_by_approval ON supersessions (approval);
+
+-- The outboxes and the leased work. An obligation is open while done < wanted.
+CREATE TABLE obligations (
+    duty         text   NOT NULL,
+    subject      bytea  NOT NULL,
+    wanted       bigint NOT NULL DEFAULT 1,
+    done         bigint NOT NULL DEFAULT 0,
+    due_at       bigint NOT NULL,
+    leased_until bigint NOT NULL DEFAULT 0,
+    fence        bigint NOT NULL DEFAULT 0,
+    attempts     bigint NOT NULL DEFAULT 0,
+    progress     bigint NOT NULL DEFAULT 0,
+    last_error   text,
+    sealed_at    bigint,
+    PRIMARY KEY (duty, subject)
+);
+CREATE INDEX obligations_open ON obligations (duty, due_at) WHERE done < wanted;
+
+CREATE TABLE audit (
+    seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    subject     text   NOT NULL,
+    event       text   NOT NULL,
+    detail      text   NOT NULL,
+    recorded_at bigint NOT NULL
+);
+CREATE INDEX audit_by_subject ON audit (subject, seq);
+
+CREATE FUNCTION refuse_edit() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION '% is append-only', TG_TABLE_NAME;
+END $$;
+
+DO $$
+DECLARE
+    facts text;
+BEGIN
+    FOREACH facts IN ARRAY ARRAY[
+        'installation', 'refusals', 'receipts', 'campaigns', 'findings', 'quarantines', 'plans', 'bundles',
+        'approvals', 'approval_ends', 'replays', 'supersessions', 'audit'
+    ] LOOP
+        EXECUTE format(
+            'CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON %I EXECUTE FUNCTION refuse_edit()',
+            facts
+        );
+    END LOOP;
+END $$;

@@ -1,0 +1,174 @@
+-- The state authority. migrations/postgres holds the same tables, and says what each is for.
+
+CREATE TABLE installation (id TEXT PRIMARY KEY) STRICT;
+INSERT INTO installation VALUES (lower(hex(randomblob(16))));
+
+CREATE TABLE fragments (
+    trace_id  BLOB    NOT NULL,
+    digest    BLOB    NOT NULL,
+    body      BLOB    NOT NULL,
+    staged_at INTEGER NOT NULL,
+    compiled  INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (trace_id, digest)
+) STRICT;
+CREATE INDEX fragments_by_age ON fragments (compiled, staged_at);
+
+CREATE TABLE refusals (
+    trace_id    BLOB    NOT NULL,
+    span_id     BLOB    NOT NULL,
+    code        TEXT    NOT NULL,
+    message     TEXT    NOT NULL,
+    run_id      TEXT,
+    recorded_at INTEGER NOT NULL,
+    PRIMARY KEY (trace_id, span_id, code)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX refusals_by_run ON refusals (run_id);
+
+CREATE TABLE runs (
+    seq      INTEGER PRIMARY KEY,
+    run_id   TEXT    NOT NULL UNIQUE,
+    agent    TEXT    NOT NULL,
+    trace_id BLOB,
+    origin   BLOB    NOT NULL,
+    ended_at INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    receipt  BLOB    NOT NULL
+) STRICT;
+CREATE INDEX runs_by_trace ON runs (trace_id);
+CREATE INDEX runs_by_agent ON runs (agent, seq);
+
+CREATE TABLE receipts (
+    id            BLOB    PRIMARY KEY,
+    run           INTEGER NOT NULL,
+    unproven      BLOB    NOT NULL,
+    body          BLOB    NOT NULL,
+    registered_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX receipts_by_run ON receipts (run);
+
+CREATE TABLE dependencies (
+    asset    BLOB    NOT NULL,
+    run      INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    reliance BLOB    NOT NULL,
+    PRIMARY KEY (asset, run)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE campaigns (
+    seq         INTEGER PRIMARY KEY,
+    id          BLOB    NOT NULL UNIQUE,
+    asset       BLOB    NOT NULL,
+    horizon     INTEGER NOT NULL,
+    change      BLOB    NOT NULL,
+    recorded_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX campaigns_by_asset ON campaigns (asset, horizon);
+
+CREATE TABLE unreadable_events (
+    digest      BLOB    PRIMARY KEY,
+    position    TEXT    NOT NULL,
+    cause       TEXT    NOT NULL,
+    body        BLOB    NOT NULL,
+    recorded_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE findings (
+    campaign INTEGER NOT NULL,
+    run      INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    severity INTEGER NOT NULL,
+    reason   TEXT    NOT NULL,
+    matched  BLOB    NOT NULL,
+    PRIMARY KEY (campaign, run, revision)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX findings_by_run ON findings (run);
+
+CREATE TABLE quarantines (
+    name     TEXT    PRIMARY KEY,
+    campaign INTEGER NOT NULL,
+    agent    TEXT    NOT NULL
+) STRICT;
+CREATE INDEX quarantines_by_campaign ON quarantines (campaign);
+
+CREATE TABLE plans (id BLOB PRIMARY KEY, body BLOB NOT NULL) STRICT;
+CREATE TABLE bundles (id BLOB PRIMARY KEY, body BLOB NOT NULL) STRICT;
+
+CREATE TABLE approvals (
+    id            BLOB    PRIMARY KEY,
+    campaign      BLOB    NOT NULL,
+    decisions     INTEGER NOT NULL,
+    body          BLOB    NOT NULL,
+    authorized_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE approval_ends (approval BLOB PRIMARY KEY, reason TEXT NOT NULL, ended_at INTEGER NOT NULL) STRICT;
+
+CREATE TABLE replays (
+    approval   BLOB    NOT NULL,
+    bundle     BLOB    NOT NULL,
+    outcome    TEXT    NOT NULL,
+    generation INTEGER NOT NULL,
+    PRIMARY KEY (approval, bundle)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE supersessions (
+    run       INTEGER PRIMARY KEY,
+    id        BLOB    NOT NULL UNIQUE,
+    approval  BLOB    NOT NULL,
+    source    BLOB    NOT NULL,
+    successor BLOB    NOT NULL,
+    body      BLOB    NOT NULL
+) STRICT;
+CREATE INDEX supersessions_by_approval ON supersessions (approval);
+
+CREATE TABLE obligations (
+    duty         TEXT    NOT NULL,
+    subject      BLOB    NOT NULL,
+    wanted       INTEGER NOT NULL DEFAULT 1,
+    done         INTEGER NOT NULL DEFAULT 0,
+    due_at       INTEGER NOT NULL,
+    leased_until INTEGER NOT NULL DEFAULT 0,
+    fence        INTEGER NOT NULL DEFAULT 0,
+    attempts     INTEGER NOT NULL DEFAULT 0,
+    progress     INTEGER NOT NULL DEFAULT 0,
+    last_error   TEXT,
+    sealed_at    INTEGER,
+    PRIMARY KEY (duty, subject)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX obligations_open ON obligations (duty, due_at) WHERE done < wanted;
+
+CREATE TABLE audit (
+    seq         INTEGER PRIMARY KEY,
+    subject     TEXT    NOT NULL,
+    event       TEXT    NOT NULL,
+    detail      TEXT    NOT NULL,
+    recorded_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX audit_by_subject ON audit (subject, seq);
+
+CREATE TRIGGER installation_no_update BEFORE UPDATE ON installation BEGIN SELECT RAISE(ABORT, 'installation is append-only'); END;
+CREATE TRIGGER installation_no_delete BEFORE DELETE ON installation BEGIN SELECT RAISE(ABORT, 'installation is append-only'); END;
+CREATE TRIGGER refusals_no_update BEFORE UPDATE ON refusals BEGIN SELECT RAISE(ABORT, 'refusals is append-only'); END;
+CREATE TRIGGER refusals_no_delete BEFORE DELETE ON refusals BEGIN SELECT RAISE(ABORT, 'refusals is append-only'); END;
+CREATE TRIGGER receipts_no_update BEFORE UPDATE ON receipts BEGIN SELECT RAISE(ABORT, 'receipts is append-only'); END;
+CREATE TRIGGER receipts_no_delete BEFORE DELETE ON receipts BEGIN SELECT RAISE(ABORT, 'receipts is append-only'); END;
+CREATE TRIGGER campaigns_no_update BEFORE UPDATE ON campaigns BEGIN SELECT RAISE(ABORT, 'campaigns is append-only'); END;
+CREATE TRIGGER campaigns_no_delete BEFORE DELETE ON campaigns BEGIN SELECT RAISE(ABORT, 'campaigns is append-only'); END;
+CREATE TRIGGER findings_no_update BEFORE UPDATE ON findings BEGIN SELECT RAISE(ABORT, 'findings is append-only'); END;
+CREATE TRIGGER findings_no_delete BEFORE DELETE ON findings BEGIN SELECT RAISE(ABORT, 'findings is append-only'); END;
+CREATE TRIGGER quarantines_no_update BEFORE UPDATE ON quarantines BEGIN SELECT RAISE(ABORT, 'quarantines is append-only'); END;
+CREATE TRIGGER quarantines_no_delete BEFORE DELETE ON quarantines BEGIN SELECT RAISE(ABORT, 'quarantines is append-only'); END;
+CREATE TRIGGER plans_no_update BEFORE UPDATE ON plans BEGIN SELECT RAISE(ABORT, 'plans is append-only'); END;
+CREATE TRIGGER plans_no_delete BEFORE DELETE ON plans BEGIN SELECT RAISE(ABORT, 'plans is append-only'); END;
+CREATE TRIGGER bundles_no_update BEFORE UPDATE ON bundles BEGIN SELECT RAISE(ABORT, 'bundles is append-only'); END;
+CREATE TRIGGER bundles_no_delete BEFORE DELETE ON bundles BEGIN SELECT RAISE(ABORT, 'bundles is append-only'); END;
+CREATE TRIGGER approvals_no_update BEFORE UPDATE ON approvals BEGIN SELECT RAISE(ABORT, 'approvals is append-only'); END;
+CREATE TRIGGER approvals_no_delete BEFORE DELETE ON approvals BEGIN SELECT RAISE(ABORT, 'approvals is append-only'); END;
+CREATE TRIGGER approval_ends_no_update BEFORE UPDATE ON approval_ends BEGIN SELECT RAISE(ABORT, 'approval_ends is append-only'); END;
+CREATE TRIGGER approval_ends_no_delete BEFORE DELETE ON approval_ends BEGIN SELECT RAISE(ABORT, 'approval_ends is append-only'); END;
+CREATE TRIGGER replays_no_update BEFORE UPDATE ON replays BEGIN SELECT RAISE(ABORT, 'replays is append-only'); END;
+CREATE TRIGGER replays_no_delete BEFORE DELETE ON replays BEGIN SELECT RAISE(ABORT, 'replays is append-only'); END;
+CREATE TRIGGER supersessions_no_update BEFORE UPDATE ON supersessions BEGIN SELECT RAISE(ABORT, 'supersessions is append-only'); END;
+CREATE TRIGGER supersessions_no_delete BEFORE DELETE ON supersessions BEGIN SELECT RAISE(ABORT, 'supersessions is append-only'); END;
+CREATE TRIGGER audit_no_update BEFORE UPDATE ON audit BEGIN SELECT RAISE(ABORT, 'audit is append-only'); END;
+CREATE TRIGGER audit_no_delete BEFORE DELETE ON audit BEGIN SELECT RAISE(ABORT, 'audit is append-only'); END;
