@@ -1,14 +1,15 @@
 """Prints model.json: the names in DataHub's entity model, as the installed SDK knows them."""
 
 import json
+from typing import Any
 
 from datahub.metadata.schema_classes import ASPECT_NAME_MAP, KEY_ASPECTS, FabricTypeClass
 
 
-def model() -> dict:
+def model() -> dict[str, list[Any]]:
     # The types that hold a server's own settings are of no use without the server.
     keys = {name: key for name, key in KEY_ASPECTS.items() if not name.startswith("dataHub")}
-    entities = {
+    entities: dict[str, dict[str, Any]] = {
         name: {
             "key": key.ASPECT_NAME,
             "members": [field.name for field in key.RECORD_SCHEMA.fields],
@@ -24,7 +25,7 @@ def model() -> dict:
     }
 
 
-def aspect(name: str) -> dict:
+def aspect(name: str) -> dict[str, Any]:
     schema = ASPECT_NAME_MAP[name].RECORD_SCHEMA
     described = {
         "name": name,
@@ -36,7 +37,7 @@ def aspect(name: str) -> dict:
     return described
 
 
-def one_per_line(section: str, items: list) -> str:
+def one_per_line(section: str, items: list[Any]) -> str:
     lines = ",\n".join(f"    {json.dumps(item)}" for item in items)
     return f'  "{section}": [\n{lines}\n  ]'
 
