@@ -16,6 +16,7 @@ crd_files := crds/crds.yaml $(chart)/files/crds.yaml
 cargo_flags := --locked --profile $(PROFILE)
 
 export GLASSBOX_BIN := $(abspath $(CARGO_TARGET_DIR))/$(PROFILE:dev=debug)
+export GLASSBOX_LAUNCHER := $(GLASSBOX_BIN)/static/glassbox-launcher
 export PATH := $(cache)/venv/bin:$(cache)/rust/bin:$(cache)/tools/bin:$(PATH)
 export DATAHUB_TELEMETRY_ENABLED := false
 

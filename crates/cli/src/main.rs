@@ -1,2 +1,64 @@
-//! x.
-fn main() {}
+//! `glassbox`.
+
+mod catalog;
+mod data_dir;
+mod dev;
+mod inspect;
+mod keys;
+mod output;
+mod replay;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use glassbox_service::StateArgs;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Product recall for AI decisions.
+#[derive(Parser)]
+#[command(name = "glassbox", version)]
+enum Command {
+    /// Run everything in one process, on loopback: SQLite, the embedded catalog and Docker
+    Dev(dev::Dev),
+    /// List the holds on decisions
+    Quarantines(inspect::Quarantines),
+    /// Recover held decisions: plan, approve, apply
+    #[command(subcommand)]
+    Replay(replay::Replay),
+    /// Check a receipt, offline. Exits 0 if it is valid, 1 if it is not, and 2 if it cannot be told
+    Verify(verify::Verify),
+    /// Show the audit trail of a campaign or an approval
+    Audit(inspect::Audit),
+    /// Make signing keys, and the policies that trust them
+    #[command(subcommand)]
+    Keys(keys::Keys),
+    /// Create the database's tables, or bring them up to date
+    Migrate(StateArgs),
+    /// Run the embedded stand-in for DataHub alone
+    Catalog(catalog::Serve),
+    /// What the chart's trial runs: `dev`, with resources and replay pods in place of Docker
+    Trial(dev::Trial),
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    glassbox_service::run(async |stop| {
+        match command {
+            Command::Verify(command) => return command.run(),
+            Command::Replay(command) => return command.run(&stop).await,
+            Command::Dev(command) => command.run(&stop).await?,
+            Command::Trial(command) => command.run(&stop).await?,
+            Command::Catalog(command) => command.run(&stop).await?,
+            Command::Quarantines(command) => command.run().await?,
+            Command::Audit(command) => command.run().await?,
+            Command::Keys(command) => command.run()?,
+            Command::Migrate(state) => {
+                output::line(format_args!("Installation {} is up to date.", state.create().await?.installation()))?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    })
+}

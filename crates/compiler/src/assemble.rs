@@ -57,21 +57,12 @@ impl Run {
     /// This run, refused because another agent span already has its id.
     pub fn ambiguous(&self) -> Refusal {
         let (run_id, spans) = (Some(self.id.clone()), self.spans.clone());
-        Refusal {
-            trace_id: self.trace_id,
-            span_id: self.span_id,
-            run_id,
-            defect: Defect::AmbiguousAgentSpan,
-            spans,
-        }
+        Refusal { trace_id: self.trace_id, span_id: self.span_id, run_id, defect: Defect::AmbiguousAgentSpan, spans }
     }
 }
 
 /// Finds the runs in the fragments of one trace.
-pub fn assemble<'a>(
-    trace_id: TraceId,
-    fragments: impl IntoIterator<Item = &'a Fragment>,
-) -> Assembly {
+pub fn assemble<'a>(trace_id: TraceId, fragments: impl IntoIterator<Item = &'a Fragment>) -> Assembly {
     let trace = Trace::new(trace_id, fragments);
     let mut assembly = Assembly::default();
     for &agent in trace.members.keys() {
@@ -80,12 +71,7 @@ pub fn assemble<'a>(
             Err(refusal) => assembly.refusals.push(refusal),
         }
     }
-    for fact in trace
-        .nodes
-        .values()
-        .map(|node| &node.fact)
-        .filter(|fact| !trace.placed.contains(&fact.span))
-    {
+    for fact in trace.nodes.values().map(|node| &node.fact).filter(|fact| !trace.placed.contains(&fact.span)) {
         match &fact.role {
             Role::Refused { defect, .. } => {
                 assembly.refusals.push(trace.lone(fact, defect.clone()));
@@ -164,8 +150,7 @@ impl<'a> Trace<'a> {
         let (id, agent) = self.check(span_id).map_err(refuse)?;
         let runs = self.runs_from(span_id).map_err(refuse)?;
 
-        let spans: Vec<_> =
-            runs.iter().flat_map(|&run| self.own(run)).map(|fact| fact.span).collect();
+        let spans: Vec<_> = runs.iter().flat_map(|&run| self.own(run)).map(|fact| fact.span).collect();
         let nodes = spans.iter().map(|span| &self.nodes[span]);
         let activity = |run: &SpanId| self.own(*run).filter(|fact| fact.is_activity()).cloned();
         Ok(Run {
@@ -190,18 +175,14 @@ impl<'a> Trace<'a> {
     }
 
     fn children(&self, agent: SpanId) -> impl Iterator<Item = &Fact> {
-        self.members[&agent]
-            .iter()
-            .map(|span| &self.nodes[span].fact)
-            .filter(|fact| fact.starts_run())
+        self.members[&agent].iter().map(|span| &self.nodes[span].fact).filter(|fact| fact.starts_run())
     }
 
     /// This run and every run below it. The limit also ends a cycle.
     fn runs_from(&self, agent: SpanId) -> Result<Vec<SpanId>, (SpanId, Defect)> {
         let (mut runs, mut level) = (Vec::new(), vec![agent]);
         for _ in 0..MAX_NESTING {
-            let next =
-                level.iter().flat_map(|&run| self.children(run)).map(|child| child.span).collect();
+            let next = level.iter().flat_map(|&run| self.children(run)).map(|child| child.span).collect();
             runs.append(&mut std::mem::replace(&mut level, next));
         }
         if level.is_empty() { Ok(runs) } else { Err((agent, Defect::NestedTooDeeply)) }
@@ -214,30 +195,19 @@ impl<'a> Trace<'a> {
                 return Err((fact.span, defect.clone()));
             }
         }
-        let Fact { run_id: Some(id), role: Role::Agent(agent), .. } = &self.nodes[&span_id].fact
-        else {
+        let Fact { run_id: Some(id), role: Role::Agent(agent), .. } = &self.nodes[&span_id].fact else {
             return Err((span_id, Defect::OutsideProfile));
         };
         if self.claims[id].len() > 1 {
             return Err((span_id, Defect::AmbiguousAgentSpan));
         }
         let inside = |fact: &Fact| {
-            let ends = if let Role::Tool(tool) = &fact.role {
-                Some([tool.during.start, tool.during.end])
-            } else {
-                None
-            };
-            fact.reads
-                .iter()
-                .map(|read| read.time)
-                .chain(ends.into_iter().flatten())
-                .all(|at| agent.during.holds(at))
+            let ends =
+                if let Role::Tool(tool) = &fact.role { Some([tool.during.start, tool.during.end]) } else { None };
+            fact.reads.iter().map(|read| read.time).chain(ends.into_iter().flatten()).all(|at| agent.during.holds(at))
         };
         match self.own(span_id).find(|fact| !inside(fact)) {
-            Some(fact) => Err((
-                fact.span,
-                Defect::rule("tool calls and evidence must lie within their agent span"),
-            )),
+            Some(fact) => Err((fact.span, Defect::rule("tool calls and evidence must lie within their agent span"))),
             None => Ok((id, agent)),
         }
     }
@@ -247,20 +217,13 @@ impl<'a> Trace<'a> {
         let Ok((_, agent)) = self.check(span_id) else { return Some(SpanRefused) };
         let Some(counts) = agent.counts else { return Some(RunNotProvenWhole) };
         // A framework may record calls of its own, which the runtime does not count.
-        let counted =
-            |fact: &&Fact| matches!(&fact.role, Role::Tool(tool) if tool.input_digest.is_some());
+        let counted = |fact: &&Fact| matches!(&fact.role, Role::Tool(tool) if tool.input_digest.is_some());
         let seen = (self.own(span_id).filter(counted).count(), self.children(span_id).count());
         (seen != (counts.tool_calls, counts.child_runs)).then_some(SpansMissing)
     }
 
     fn lone(&self, fact: &Fact, defect: Defect) -> Refusal {
-        Refusal {
-            trace_id: self.id,
-            span_id: fact.span,
-            run_id: fact.run_id.clone(),
-            defect,
-            spans: vec![fact.span],
-        }
+        Refusal { trace_id: self.id, span_id: fact.span, run_id: fact.run_id.clone(), defect, spans: vec![fact.span] }
     }
 }
 
@@ -269,8 +232,7 @@ fn merge<'a>(fragments: impl IntoIterator<Item = &'a Fragment>) -> BTreeMap<Span
     let mut accounts = BTreeMap::<SpanId, (Vec<&Fact>, &Settings)>::new();
     for fragment in fragments {
         for fact in &fragment.facts {
-            let (versions, _) =
-                accounts.entry(fact.span).or_insert((Vec::new(), &fragment.settings));
+            let (versions, _) = accounts.entry(fact.span).or_insert((Vec::new(), &fragment.settings));
             // Three accounts prove a conflict, and more would only cost time.
             if versions.len() < 3 && !versions.contains(&fact) {
                 versions.push(fact);
@@ -281,16 +243,10 @@ fn merge<'a>(fragments: impl IntoIterator<Item = &'a Fragment>) -> BTreeMap<Span
         let fact = match versions[..] {
             [only] => only.clone(),
             // A span that was once sent twice is cleared by being sent properly.
-            [sound, marked] | [marked, sound]
-                if *marked == sound.refused(Defect::DuplicateSpan) =>
-            {
-                sound.clone()
+            [sound, marked] | [marked, sound] if *marked == sound.refused(Defect::DuplicateSpan) => sound.clone(),
+            _ => {
+                versions.iter().find(|fact| fact.starts_run()).unwrap_or(&versions[0]).refused(Defect::ConflictingSpans)
             }
-            _ => versions
-                .iter()
-                .find(|fact| fact.starts_run())
-                .unwrap_or(&versions[0])
-                .refused(Defect::ConflictingSpans),
         };
         Node { fact, versions: versions.len(), settings }
     };

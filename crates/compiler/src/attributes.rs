@@ -48,9 +48,7 @@ impl<'a> Attributes<'a> {
         self.text(key, |text| {
             let fit = text.len() <= MAX_NAME_BYTES && !text.contains(char::is_control);
             let name = text.parse().ok().filter(|_| fit);
-            name.ok_or_else(|| {
-                format!("1 to {MAX_NAME_BYTES} bytes of text, without control characters").into()
-            })
+            name.ok_or_else(|| format!("1 to {MAX_NAME_BYTES} bytes of text, without control characters").into())
         })
     }
 
@@ -61,9 +59,7 @@ impl<'a> Attributes<'a> {
 
     /// One of a fixed set of codes.
     pub fn code<T: FromStr + VariantNames>(self, key: &'static str) -> Found<T> {
-        self.text(key, |text| {
-            text.parse().map_err(|_| format!("one of {}", T::VARIANTS.join(", ")).into())
-        })
+        self.text(key, |text| text.parse().map_err(|_| format!("one of {}", T::VARIANTS.join(", ")).into()))
     }
 
     pub fn count(self, key: &'static str) -> Found<usize> {
@@ -81,29 +77,20 @@ impl<'a> Attributes<'a> {
         })
     }
 
-    pub fn text<T>(
-        self,
-        key: &'static str,
-        read: impl Fn(&'a str) -> Result<T, Cow<'static, str>>,
-    ) -> Found<T> {
+    pub fn text<T>(self, key: &'static str, read: impl Fn(&'a str) -> Result<T, Cow<'static, str>>) -> Found<T> {
         self.find(key, |value| match value {
             Attribute::Text(text) => read(text),
             _ => Err("text".into()),
         })
     }
 
-    fn find<T>(
-        self,
-        key: &'static str,
-        read: impl Fn(Attribute<'a>) -> Result<T, Cow<'static, str>>,
-    ) -> Found<T> {
+    fn find<T>(self, key: &'static str, read: impl Fn(Attribute<'a>) -> Result<T, Cow<'static, str>>) -> Found<T> {
         let mut values = self.0.iter().filter(|(name, _)| *name == key).map(|(_, value)| *value);
         let value = match (values.next(), values.next()) {
             (_, Some(_)) => Err(Defect::RepeatedAttribute(key.into())),
-            (value, None) => value
-                .map(read)
-                .transpose()
-                .map_err(|expected| Defect::MalformedAttribute { key: key.into(), expected }),
+            (value, None) => {
+                value.map(read).transpose().map_err(|expected| Defect::MalformedAttribute { key: key.into(), expected })
+            }
         };
         Found { key, value }
     }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use glassbox_dbom::receipt::{
-    self, Action, ActionStatus, Component, Effect, Eligibility, Evidence, EvidenceState, Output,
-    Redaction, RedactionStatus, Replay, SpecVersion, Workflow,
+    self, Action, ActionStatus, Component, Effect, Eligibility, Evidence, EvidenceState, Output, Redaction,
+    RedactionStatus, Replay, SpecVersion, Workflow,
 };
 use glassbox_dbom::{Claims, Digest, Name, Payload, SpanId, Stamp, Unproven, Urn};
 use jiff::Timestamp;
@@ -36,10 +36,7 @@ impl Run {
                 datahub_urn: None,
                 source_digest: agent.source_digest.map(Into::into),
             },
-            workflow: Workflow {
-                id: agent.workflow.clone(),
-                version: text(agent.workflow_version.as_ref()),
-            },
+            workflow: Workflow { id: agent.workflow.clone(), version: text(agent.workflow_version.as_ref()) },
             models: Vec::new(),
             skills: Vec::new(),
             tools: tools(&calls),
@@ -59,10 +56,7 @@ impl Run {
     }
 
     fn reads(&self) -> impl Iterator<Item = (SpanId, &Read)> {
-        self.own
-            .iter()
-            .chain(&self.inherited)
-            .flat_map(|fact| fact.reads.iter().map(|read| (fact.span, read)))
+        self.own.iter().chain(&self.inherited).flat_map(|fact| fact.reads.iter().map(|read| (fact.span, read)))
     }
 
     fn all_calls(&self) -> impl Iterator<Item = &Tool> {
@@ -80,13 +74,11 @@ impl Run {
         let observed_at = stamp(read.time);
         // An evidence id has the form of a span id, and the format keeps the two apart.
         let candidate = |nonce: u64| {
-            let parts =
-                format!("{}\0{span}\0{}\0{observed_at}\0{nonce}", self.trace_id, read.index);
+            let parts = format!("{}\0{span}\0{}\0{observed_at}\0{nonce}", self.trace_id, read.index);
             let digest = Digest::of_parts("glassbox.otlp.evidence-event.v1", &[parts.as_bytes()]);
             SpanId(std::array::from_fn(|index| digest.0[index]))
         };
-        let id =
-            (0..=u64::MAX).map(candidate).find(|id| taken.insert(*id)).expect("some id is free");
+        let id = (0..=u64::MAX).map(candidate).find(|id| taken.insert(*id)).expect("some id is free");
         Evidence {
             evidence_id: Name::new(format!("gbx:evidence:{id}")),
             entity_type: read.entity_type.clone(),
@@ -98,11 +90,7 @@ impl Run {
             representation_digest: read.digest.map(Into::into),
             observed_at: Some(observed_at),
             redaction: Redaction {
-                status: if read.digest.is_some() {
-                    RedactionStatus::DigestOnly
-                } else {
-                    RedactionStatus::NotCaptured
-                },
+                status: if read.digest.is_some() { RedactionStatus::DigestOnly } else { RedactionStatus::NotCaptured },
                 policy_id: Name::new("glassbox.default-deny-v1"),
                 reason: None,
             },
@@ -119,13 +107,10 @@ impl Run {
                 *complete.entry(asset).or_insert(!lost) &= read.complete && read.field.is_some();
             }
         }
-        let unverified_urns: BTreeSet<_> =
-            complete.keys().filter(|asset| !in_catalog(asset)).cloned().collect();
-        let unresolved =
-            |read: &Read| read.state == EvidenceState::Unknown || read.assets().next().is_none();
-        let pinned = |tool: &Tool| {
-            tool.version.is_some() && tool.source_digest.is_some() && tool.schema_digest.is_some()
-        };
+        let unverified_urns: BTreeSet<_> = complete.keys().filter(|asset| !in_catalog(asset)).cloned().collect();
+        let unresolved = |read: &Read| read.state == EvidenceState::Unknown || read.assets().next().is_none();
+        let pinned =
+            |tool: &Tool| tool.version.is_some() && tool.source_digest.is_some() && tool.schema_digest.is_some();
         let agent = &self.agent;
 
         let gaps = [
@@ -143,16 +128,9 @@ impl Run {
         ];
         Claims {
             dialect: Some(Name::new(profile::DIALECT)),
-            unproven: gaps
-                .into_iter()
-                .filter_map(|(gap, open)| open.then_some(gap))
-                .chain(self.gaps.clone())
-                .collect(),
+            unproven: gaps.into_iter().filter_map(|(gap, open)| open.then_some(gap)).chain(self.gaps.clone()).collect(),
             input_digest: agent.input_digest,
-            complete_field_lineage: complete
-                .into_iter()
-                .filter_map(|(asset, all)| all.then_some(asset))
-                .collect(),
+            complete_field_lineage: complete.into_iter().filter_map(|(asset, all)| all.then_some(asset)).collect(),
             unverified_urns,
             child_runs: self.children.clone(),
             corrected_for: BTreeSet::new(),
@@ -161,10 +139,7 @@ impl Run {
 
     fn replay(&self) -> Replay {
         let any = |effect| self.all_calls().any(|tool| tool.effect == effect);
-        let (eligibility, reason) = if self
-            .all_calls()
-            .any(|tool| tool.status != ActionStatus::Succeeded)
-        {
+        let (eligibility, reason) = if self.all_calls().any(|tool| tool.status != ActionStatus::Succeeded) {
             (Eligibility::Unreplayable, "An action failed or was blocked.")
         } else if any(Effect::Irreversible) {
             (Eligibility::Unreplayable, "An action is irreversible.")
@@ -175,34 +150,26 @@ impl Run {
         } else if any(Effect::Reversible) {
             (Eligibility::RequiresApproval, "An action changed something, reversibly.")
         } else {
-            (
-                Eligibility::Eligible,
-                "No recorded action changed anything. A replay also needs pins and a whole run.",
-            )
+            (Eligibility::Eligible, "No recorded action changed anything. A replay also needs pins and a whole run.")
         };
         Replay { eligibility, reason: Name::new(reason), prior_receipt_digest: None }
     }
 }
 
 fn calls(facts: &[Fact]) -> impl Iterator<Item = (SpanId, &Tool)> {
-    facts.iter().filter_map(|fact| {
-        if let Role::Tool(tool) = &fact.role { Some((fact.span, &**tool)) } else { None }
-    })
+    facts.iter().filter_map(|fact| if let Role::Tool(tool) = &fact.role { Some((fact.span, &**tool)) } else { None })
 }
 
 /// Each tool once for each set of pins that it was called with.
 fn tools(calls: &[(SpanId, &Tool)]) -> Vec<receipt::Tool> {
-    let pins = calls
-        .iter()
-        .map(|(_, tool)| (&tool.id, tool.version.as_ref(), tool.source_digest, tool.schema_digest));
-    let tool =
-        |(id, version, source, schema): (&Name, _, Option<Digest>, Option<Digest>)| receipt::Tool {
-            id: id.clone(),
-            version: text::<Name>(version),
-            datahub_urn: None,
-            source_digest: source.map(Into::into),
-            schema_digest: schema.map(Into::into),
-        };
+    let pins = calls.iter().map(|(_, tool)| (&tool.id, tool.version.as_ref(), tool.source_digest, tool.schema_digest));
+    let tool = |(id, version, source, schema): (&Name, _, Option<Digest>, Option<Digest>)| receipt::Tool {
+        id: id.clone(),
+        version: text::<Name>(version),
+        datahub_urn: None,
+        source_digest: source.map(Into::into),
+        schema_digest: schema.map(Into::into),
+    };
     pins.collect::<BTreeSet<_>>().into_iter().map(tool).collect()
 }
 
@@ -229,7 +196,5 @@ fn microseconds(nanoseconds: u64) -> u64 {
 }
 
 fn stamp(nanoseconds: u64) -> Stamp {
-    Timestamp::from_nanosecond(nanoseconds.into())
-        .expect("64 bits of nanoseconds are in range")
-        .into()
+    Timestamp::from_nanosecond(nanoseconds.into()).expect("64 bits of nanoseconds are in range").into()
 }

@@ -1,8 +1,6 @@
 //! What is kept of a span. These types are the allow-list: what they cannot hold is never stored.
 
-use glassbox_dbom::receipt::{
-    ActionStatus, Effect, Environment, EvidenceRole, EvidenceState, Provenance, RunStatus,
-};
+use glassbox_dbom::receipt::{ActionStatus, Effect, Environment, EvidenceRole, EvidenceState, Provenance, RunStatus};
 use glassbox_dbom::{Digest, Name, SpanId, TraceId, Urn};
 use serde::{Deserialize, Serialize};
 

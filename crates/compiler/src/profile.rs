@@ -35,12 +35,8 @@ pub(crate) fn read_span(span: &Span) -> Result<(Role, Vec<Read>), Defect> {
         Some("execute_tool") if pinned => Role::Tool(tool(span, check_envelope(span)?)?.into()),
         Some("execute_tool") => Role::Tool(foreign_tool(span).into()),
         // Read as a link, a run or an action would vanish without a word.
-        _ if attributes.any_starts_with("glassbox.action.")
-            || attributes.any_starts_with("glassbox.run.status") =>
-        {
-            return Err(Defect::rule(
-                "its gen_ai.operation.name must be invoke_agent or execute_tool",
-            ));
+        _ if attributes.any_starts_with("glassbox.action.") || attributes.any_starts_with("glassbox.run.status") => {
+            return Err(Defect::rule("its gen_ai.operation.name must be invoke_agent or execute_tool"));
         }
         _ => Role::Link,
     };
@@ -86,9 +82,7 @@ fn agent(span: &Span, attributes: Attributes) -> Result<Agent, Defect> {
         status,
         input_digest: attributes.checked("glassbox.input.digest").optional()?,
         output_digest: if cut_short { output.optional()? } else { Some(output.required()?) },
-        counts: tool_calls
-            .zip(child_runs)
-            .map(|(tool_calls, child_runs)| Counts { tool_calls, child_runs }),
+        counts: tool_calls.zip(child_runs).map(|(tool_calls, child_runs)| Counts { tool_calls, child_runs }),
     })
 }
 
@@ -103,8 +97,7 @@ fn tool(span: &Span, attributes: Attributes) -> Result<Tool, Defect> {
         Defect::rule("its status must be ERROR exactly when the action FAILED or was BLOCKED"),
     )?;
     // Keys are often made of raw values, such as `refund-ana@example.com`, so only a digest is kept.
-    let key_digest =
-        |key: &str| Ok(key.parse::<Digest>().unwrap_or_else(|_| value_digest(&key.into())));
+    let key_digest = |key: &str| Ok(key.parse::<Digest>().unwrap_or_else(|_| value_digest(&key.into())));
     Ok(Tool {
         during: Interval { start: span.start, end: span.end },
         id: attributes.name("gen_ai.tool.name").required()?,
@@ -113,9 +106,7 @@ fn tool(span: &Span, attributes: Attributes) -> Result<Tool, Defect> {
         schema_digest: attributes.checked("glassbox.tool.schema_digest").optional()?,
         effect: attributes.code("glassbox.action.effect").required()?,
         status,
-        idempotency_key: attributes
-            .text("glassbox.action.idempotency_key", key_digest)
-            .optional()?,
+        idempotency_key: attributes.text("glassbox.action.idempotency_key", key_digest).optional()?,
         approval_id: attributes.name("glassbox.approval.receipt_id").optional()?,
         input_digest: Some(attributes.checked("glassbox.action.input_digest").required()?),
         output_digest: attributes.checked("glassbox.action.output_digest").optional()?,
@@ -126,10 +117,7 @@ fn tool(span: &Span, attributes: Attributes) -> Result<Tool, Defect> {
 fn foreign_tool(span: &Span) -> Tool {
     Tool {
         during: Interval { start: span.start, end: span.end },
-        id: Attributes(&span.attributes)
-            .name("gen_ai.tool.name")
-            .required()
-            .unwrap_or_else(|_| Name::new("unknown")),
+        id: Attributes(&span.attributes).name("gen_ai.tool.name").required().unwrap_or_else(|_| Name::new("unknown")),
         version: None,
         source_digest: None,
         schema_digest: None,
@@ -146,17 +134,11 @@ fn read(index: usize, event: &Event) -> Result<Read, Defect> {
     const CAPTURE_METHOD: &str = "glassbox.evidence.capture_method";
     let attributes = Attributes(&event.attributes);
     let state = attributes.code("glassbox.evidence.state").required()?;
-    let capture_method = if attributes.peek(CAPTURE_METHOD) == Some("") {
-        None
-    } else {
-        attributes.code(CAPTURE_METHOD).optional()?
-    };
+    let capture_method =
+        if attributes.peek(CAPTURE_METHOD) == Some("") { None } else { attributes.code(CAPTURE_METHOD).optional()? };
     let provenance = Provenance {
         capture_method: capture_method.unwrap_or(CaptureMethod::OtelSpan),
-        rule_id: attributes
-            .name("glassbox.evidence.rule_id")
-            .optional()?
-            .map(|rule| rule.to_string()),
+        rule_id: attributes.name("glassbox.evidence.rule_id").optional()?.map(|rule| rule.to_string()),
         confidence: attributes.number("glassbox.evidence.confidence").optional()?,
     };
     if let Some(rule) = provenance.broken_rule(state) {

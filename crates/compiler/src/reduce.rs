@@ -34,34 +34,22 @@ pub fn reduce<'a>(spans: impl IntoIterator<Item = Span<'a>>, settings: &Settings
         }
     }
     mark_ambiguous(&mut traces);
-    let fragment = |(trace_id, facts)| Fragment {
-        trace_id,
-        settings: settings.clone(),
-        facts: mark_duplicates(facts),
-    };
+    let fragment = |(trace_id, facts)| Fragment { trace_id, settings: settings.clone(), facts: mark_duplicates(facts) };
     Reduced { fragments: traces.into_iter().map(fragment).collect(), unplaced }
 }
 
 fn fact(span: &Span) -> Fact {
-    let (role, reads) = profile::read_span(span).unwrap_or_else(|defect| {
-        (Role::Refused { defect, agent: profile::is_agent(span) }, Vec::new())
-    });
+    let (role, reads) = profile::read_span(span)
+        .unwrap_or_else(|defect| (Role::Refused { defect, agent: profile::is_agent(span) }, Vec::new()));
     let run_id = Attributes(&span.attributes).name(profile::RUN_ID).required().ok();
-    Fact {
-        span: span.span_id.unwrap_or(SpanId([0; 8])),
-        parent: span.parent_id,
-        run_id,
-        role,
-        reads,
-    }
+    Fact { span: span.span_id.unwrap_or(SpanId([0; 8])), parent: span.parent_id, run_id, role, reads }
 }
 
 /// An exporter sends each span once, so two in one request are two calls that share an id.
 fn mark_duplicates(mut facts: Vec<Fact>) -> Vec<Fact> {
     facts.sort_by_key(|fact| fact.span);
     facts.dedup_by(|copy, kept| {
-        let same = copy.span == kept.span
-            && (copy == kept || *kept == copy.refused(Defect::DuplicateSpan));
+        let same = copy.span == kept.span && (copy == kept || *kept == copy.refused(Defect::DuplicateSpan));
         if same && copy.is_activity() {
             *kept = copy.refused(Defect::DuplicateSpan);
         }

@@ -1,1 +1,101 @@
-//! Change intake, campaigns and recovery.
+//! The control plane, with no Kubernetes in it: change intake, campaigns and recovery.
+//!
+//! Each worker takes its work from the database and leaves its results there, so any of them can
+//! be stopped at any point. Where a replay runs is the one thing left open, as an [`Executor`].
+
+mod admission;
+mod docker;
+mod executor;
+mod intake;
+mod planning;
+mod replayer;
+mod sources;
+
+pub use admission::admit;
+pub use docker::Docker;
+pub use executor::{Executor, ExecutorError, Job, REPLAY_USER, SCRATCH_MIB, Sandbox};
+use glassbox_datahub::changelog::{ChangeLog, Decoder};
+use glassbox_publisher::Publisher;
+use glassbox_service::{KeyError, Notary, PolicyFile, repeat};
+use glassbox_state::{Due, Duty, Store};
+use glassbox_values::{ValueError, ValueStore};
+pub use intake::intake;
+pub use planning::{Draft, PlanRequest, plan};
+use tokio_util::sync::CancellationToken;
+
+/// How many receipts one transaction of a campaign assesses.
+const ASSESSMENT_PAGE: usize = 5000;
+
+/// How many approvals run at once.
+const CONCURRENT_REPLAYS: usize = 2;
+
+/// Why no verdict was reached. The same work may succeed later.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each says what its source says")]
+pub enum Error {
+    #[error(transparent)]
+    State(#[from] glassbox_state::Error),
+    #[error(transparent)]
+    Key(#[from] KeyError),
+    #[error(transparent)]
+    Values(#[from] ValueError),
+    #[error(transparent)]
+    Executor(#[from] ExecutorError),
+    #[error(transparent)]
+    ChangeLog(#[from] glassbox_datahub::changelog::Unavailable),
+    #[error("no value store is set (GLASSBOX_VALUE_STORE), so the values to replay with cannot be fetched")]
+    NoValueStore,
+}
+
+/// The control plane's workers, and what they need.
+#[derive(Debug, Clone)]
+pub struct Control<E> {
+    /// The outboxes' worker, with the database and the catalog.
+    pub publisher: Publisher,
+    /// Signs successors.
+    pub notary: Notary,
+    /// Who may approve a replay.
+    pub approvers: PolicyFile,
+    /// The application's raw values.
+    pub values: Option<ValueStore>,
+    /// Where replays run.
+    pub executor: E,
+}
+
+impl<E: Executor> Control<E> {
+    /// Runs every worker until `stop`.
+    pub async fn run(&self, log: &mut impl ChangeLog, decoder: Decoder, stop: &CancellationToken) {
+        let replayers = (0..CONCURRENT_REPLAYS).map(|_| repeat("replayer", stop, || self.replay_next(stop)));
+        tokio::join!(
+            intake(self.store(), log, decoder, stop),
+            repeat("assessor", stop, || self.assess_next(stop)),
+            self.publisher.run(&[Duty::Receipt, Duty::Supersession, Duty::Tag, Duty::Incident], stop),
+            self.publisher.run(&[Duty::Routing], stop),
+            futures::future::join_all(replayers),
+        );
+    }
+
+    /// Assesses the campaigns that have waited longest. Returns whether there were any.
+    pub async fn assess_next(&self, stop: &CancellationToken) -> Result<bool, Error> {
+        let leases = self.store().claim(Duty::Assessment, Due::Now, 1, self.publisher.term()).await?;
+        let Some(lease) = leases.first() else { return Ok(false) };
+        loop {
+            let cause = match self.store().assess_page(lease, ASSESSMENT_PAGE).await {
+                Ok(false) => return Ok(true),
+                Ok(true) if !stop.is_cancelled() => continue,
+                Ok(true) => Ok(true),
+                Err(error) => Err(error),
+            };
+            let reason = cause.as_ref().map_or_else(ToString::to_string, |_| STOPPED.to_owned());
+            self.store().release(&leases, &reason).await?;
+            return Ok(cause?);
+        }
+    }
+
+    fn store(&self) -> &Store {
+        self.publisher.store()
+    }
+}
+
+/// What an obligation says when its worker gave it back in order to exit.
+const STOPPED: &str = "the worker was stopped";

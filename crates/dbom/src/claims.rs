@@ -21,10 +21,7 @@ pub struct Claims {
     #[serde(rename = "glassbox.input_digest", skip_serializing_if = "Option::is_none")]
     pub input_digest: Option<Digest>,
     /// Datasets of which the run read the listed fields and no others.
-    #[serde(
-        rename = "glassbox.complete_field_lineage",
-        skip_serializing_if = "BTreeSet::is_empty"
-    )]
+    #[serde(rename = "glassbox.complete_field_lineage", skip_serializing_if = "BTreeSet::is_empty")]
     pub complete_field_lineage: BTreeSet<Urn>,
     /// Assets that the run claimed and the catalog did not hold at the time.
     #[serde(rename = "glassbox.unverified_urns", skip_serializing_if = "BTreeSet::is_empty")]
@@ -38,9 +35,7 @@ pub struct Claims {
 }
 
 /// A part of a decision's provenance that is missing.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Unproven {
@@ -74,18 +69,12 @@ impl Unproven {
 impl Claims {
     /// The claims of a receipt.
     pub fn of(payload: &Payload) -> Self {
-        let stated =
-            Self::deserialize(&payload.extensions).ok().filter(|claims| claims.dialect.is_some());
-        stated.unwrap_or_else(|| Self {
-            unproven: [Unproven::RunNotProvenWhole].into(),
-            ..Self::default()
-        })
+        let stated = Self::deserialize(&payload.extensions).ok().filter(|claims| claims.dialect.is_some());
+        stated.unwrap_or_else(|| Self { unproven: [Unproven::RunNotProvenWhole].into(), ..Self::default() })
     }
 
     /// The claims as a receipt holds them.
     pub fn to_extensions(&self) -> Map<String, Value> {
-        serde_json::to_value(self)
-            .and_then(serde_json::from_value)
-            .expect("claims are a JSON object")
+        serde_json::to_value(self).and_then(serde_json::from_value).expect("claims are a JSON object")
     }
 }

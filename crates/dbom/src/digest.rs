@@ -77,9 +77,7 @@ fn spell_large_integers(value: &Value) -> Value {
             json!({"type": "integer", "decimal": number.to_string()})
         }
         Value::Array(items) => items.iter().map(spell_large_integers).collect(),
-        Value::Object(members) => {
-            members.iter().map(|(key, item)| (key.clone(), spell_large_integers(item))).collect()
-        }
+        Value::Object(members) => members.iter().map(|(key, item)| (key.clone(), spell_large_integers(item))).collect(),
         other => other.clone(),
     }
 }

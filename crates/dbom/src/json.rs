@@ -29,8 +29,7 @@ pub fn canonical(value: &impl Serialize) -> Vec<u8> {
 
 /// Parses JSON without losing anything. Integers of up to 64 bits stay exact.
 pub fn parse(text: &[u8]) -> Result<Value, JsonError> {
-    let Exact(value) =
-        serde_json::from_slice(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text))?;
+    let Exact(value) = serde_json::from_slice(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text))?;
     let fits = |literal: &str| literal.parse::<i64>().is_ok() || literal.parse::<u64>().is_ok();
     if integer_literals(text).all(|literal| fits(literal) || spells_a_double(literal)) {
         Ok(value)
@@ -55,9 +54,7 @@ pub(crate) fn unsafe_integer(number: &Number) -> bool {
 
 /// The canonical form writes `1e20` in full, and must be able to read that back.
 fn spells_a_double(literal: &str) -> bool {
-    literal
-        .parse::<f64>()
-        .is_ok_and(|double| double.is_finite() && canonical(&double) == literal.as_bytes())
+    literal.parse::<f64>().is_ok_and(|double| double.is_finite() && canonical(&double) == literal.as_bytes())
 }
 
 /// The parser rounds integers beyond 64 bits before a visitor sees them, so they are found in the text.
@@ -69,9 +66,7 @@ fn integer_literals(json: &[u8]) -> impl Iterator<Item = &str> {
         escaped = byte == b'\\' && !escaped;
         in_string || !matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')
     })
-    .filter(|token| {
-        !token.is_empty() && token.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-'))
-    })
+    .filter(|token| !token.is_empty() && token.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-')))
     .filter_map(|token| str::from_utf8(token).ok())
 }
 

@@ -28,8 +28,7 @@ pub use seal::Receipt;
 pub use signature::{KeyId, PublicKey, Signature, SignatureValue, Signer};
 pub use stamp::Stamp;
 pub use trust::{
-    PolicyError, SignerStatus, SignerVerdict, TrustCode, TrustMode, TrustPolicy, TrustReport,
-    TrustedSigner,
+    PolicyError, SignerStatus, SignerVerdict, TrustCode, TrustMode, TrustPolicy, TrustReport, TrustedSigner,
 };
 pub use urn::{FieldPath, Urn};
 pub use verify::{Check, CheckedSignature, Failure, Verification, verify};

@@ -1,10 +1,7 @@
 //! What a receipt states. These types are the DBOM 0.1.0 schema: every member is required, and
 //! an absent value is written as `null`.
 
-#![allow(
-    missing_docs,
-    reason = "docs/receipts.md describes the members, which keep the format's names"
-)]
+#![allow(missing_docs, reason = "docs/receipts.md describes the members, which keep the format's names")]
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
@@ -218,20 +215,13 @@ impl Provenance {
     /// Why this provenance cannot support evidence in `state`, if it cannot.
     pub fn broken_rule(&self, state: EvidenceState) -> Option<&'static str> {
         use CaptureMethod::{OtelSpan, SdkEvent, ToolResult};
-        let has_rule =
-            self.rule_id.as_ref().is_some_and(|rule| !rule.is_empty()) && self.confidence.is_some();
+        let has_rule = self.rule_id.as_ref().is_some_and(|rule| !rule.is_empty()) && self.confidence.is_some();
         match state {
-            _ if !is_fraction(self.confidence.as_ref()) => {
-                Some("a confidence must be between 0 and 1")
-            }
-            EvidenceState::Observed
-                if !matches!(self.capture_method, OtelSpan | ToolResult | SdkEvent) =>
-            {
+            _ if !is_fraction(self.confidence.as_ref()) => Some("a confidence must be between 0 and 1"),
+            EvidenceState::Observed if !matches!(self.capture_method, OtelSpan | ToolResult | SdkEvent) => {
                 Some("OBSERVED evidence must be captured by OTEL_SPAN, TOOL_RESULT or SDK_EVENT")
             }
-            EvidenceState::Inferred if !has_rule => {
-                Some("INFERRED evidence needs a rule id and a confidence")
-            }
+            EvidenceState::Inferred if !has_rule => Some("INFERRED evidence needs a rule id and a confidence"),
             _ => None,
         }
     }
@@ -251,9 +241,7 @@ fn is_fraction(number: Option<&Number>) -> bool {
 
 fn is_extension_name(name: &str) -> bool {
     const JOINERS: [char; 3] = ['.', '_', '-'];
-    let is_word = |word: &str| {
-        !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'))
-    };
+    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'));
     name.starts_with(|first: char| first.is_ascii_lowercase())
         && name.contains(JOINERS)
         && name.split(JOINERS).all(is_word)

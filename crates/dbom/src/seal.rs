@@ -51,10 +51,7 @@ impl Receipt {
             canonicalization: Canonicalization::Rfc8785,
             payload_digest: digest.into(),
             merkle_root: merkle_root.into(),
-            signatures: signers
-                .iter()
-                .map(|signer| signer.sign(SIGNATURE_DOMAIN, &digest))
-                .collect(),
+            signatures: signers.iter().map(|signer| signer.sign(SIGNATURE_DOMAIN, &digest)).collect(),
         };
         Self { id: ReceiptId(digest), payload, integrity }
     }

@@ -33,21 +33,17 @@ impl FromStr for Stamp {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let instant = text.parse().ok().filter(|_| is_rfc3339(text));
-        let instant = instant
-            .ok_or(Invalid("an RFC 3339 time with an offset, such as 2026-03-01T10:00:00Z"))?;
+        let instant = instant.ok_or(Invalid("an RFC 3339 time with an offset, such as 2026-03-01T10:00:00Z"))?;
         Ok(Self { text: text.to_owned(), instant })
     }
 }
 
 /// The parser accepts all of ISO 8601, of which the format allows one shape.
 fn is_rfc3339(text: &str) -> bool {
-    let shape: String = text
-        .chars()
-        .map(|letter| if letter.is_ascii_digit() { '0' } else { letter.to_ascii_uppercase() })
-        .collect();
+    let shape: String =
+        text.chars().map(|letter| if letter.is_ascii_digit() { '0' } else { letter.to_ascii_uppercase() }).collect();
     shape.strip_prefix("0000-00-00T00:00:00").is_some_and(|rest| {
-        let offset =
-            rest.strip_prefix(".0").map_or(rest, |fraction| fraction.trim_start_matches('0'));
+        let offset = rest.strip_prefix(".0").map_or(rest, |fraction| fraction.trim_start_matches('0'));
         matches!(offset, "Z" | "+00:00" | "-00:00")
     })
 }

@@ -53,14 +53,7 @@ impl TrustedSigner {
     pub fn active(signer: &Signer, not_before: Stamp) -> Self {
         let (key_id, public_key) = (signer.key_id().clone(), signer.public_key());
         let public_key_sha256 = public_key.fingerprint();
-        Self {
-            key_id,
-            public_key,
-            public_key_sha256,
-            status: SignerStatus::Active,
-            not_before,
-            not_after: None,
-        }
+        Self { key_id, public_key, public_key_sha256, status: SignerStatus::Active, not_before, not_after: None }
     }
 }
 
@@ -77,9 +70,7 @@ pub enum SignerStatus {
 }
 
 /// The question that is put to a policy.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
 pub enum TrustMode {
     /// May this be accepted now?
@@ -138,10 +129,7 @@ impl TrustReport {
 
     /// The ids of the trusted keys that signed.
     pub fn trusted_signers(&self) -> impl Iterator<Item = &str> {
-        self.signatures
-            .iter()
-            .filter(|verdict| verdict.reason == TrustCode::Trusted)
-            .map(|verdict| &*verdict.key_id)
+        self.signatures.iter().filter(|verdict| verdict.reason == TrustCode::Trusted).map(|verdict| &*verdict.key_id)
     }
 
     /// The failure codes, for a message.
@@ -158,9 +146,7 @@ pub enum PolicyError {
     Malformed(String),
     #[error("a policy lists 1 to {MAX_SIGNERS} signers")]
     SignerCount,
-    #[error(
-        "minimum_trusted_signatures must be 1 to {MAX_THRESHOLD}, and at most the number of signers"
-    )]
+    #[error("minimum_trusted_signatures must be 1 to {MAX_THRESHOLD}, and at most the number of signers")]
     Threshold,
     #[error("signer {0}: public_key_sha256 is not the fingerprint of public_key")]
     Fingerprint(KeyId),
@@ -172,11 +158,7 @@ pub enum PolicyError {
 
 impl TrustPolicy {
     /// A policy that needs `threshold` of `signers`.
-    pub fn new(
-        policy_id: KeyId,
-        threshold: usize,
-        signers: Vec<TrustedSigner>,
-    ) -> Result<Self, PolicyError> {
+    pub fn new(policy_id: KeyId, threshold: usize, signers: Vec<TrustedSigner>) -> Result<Self, PolicyError> {
         if policy_id.as_str().contains('@') {
             return Err(PolicyError::Malformed("policy_id: `@` is not allowed".to_owned()));
         }
@@ -195,21 +177,12 @@ impl TrustPolicy {
             if !ids.insert(&signer.key_id) || !keys.insert(signer.public_key_sha256) {
                 return Err(PolicyError::Repeated(id));
             }
-            if signer
-                .not_after
-                .as_ref()
-                .is_some_and(|end| end.instant() <= signer.not_before.instant())
-            {
+            if signer.not_after.as_ref().is_some_and(|end| end.instant() <= signer.not_before.instant()) {
                 return Err(PolicyError::Window(id));
             }
         }
         let schema_version = SchemaVersion::V1;
-        Ok(Self(Document {
-            schema_version,
-            policy_id,
-            minimum_trusted_signatures: threshold,
-            signers,
-        }))
+        Ok(Self(Document { schema_version, policy_id, minimum_trusted_signatures: threshold, signers }))
     }
 
     /// Reads a policy file.
@@ -226,6 +199,11 @@ impl TrustPolicy {
         Self::new(policy_id, minimum_trusted_signatures, signers)
     }
 
+    /// The id under which `key` is listed.
+    pub fn id_of(&self, key: &PublicKey) -> Option<&KeyId> {
+        self.0.signers.iter().find(|signer| signer.public_key == *key).map(|signer| &signer.key_id)
+    }
+
     /// Judges a verified receipt.
     pub fn judge(&self, receipt: &Verification, mode: TrustMode, now: Timestamp) -> TrustReport {
         let time = if mode == TrustMode::Admission { Some(now) } else { receipt.ended_at };
@@ -238,10 +216,7 @@ impl TrustPolicy {
 
     /// Judges whether what `signer` signs at `time` would be trusted, before it signs anything.
     pub fn judge_signer(&self, signer: &Signer, time: Timestamp) -> TrustReport {
-        let signature = CheckedSignature {
-            key_id: signer.key_id().to_string(),
-            sound_key: Some(signer.public_key()),
-        };
+        let signature = CheckedSignature { key_id: signer.key_id().to_string(), sound_key: Some(signer.public_key()) };
         self.judge_signatures(&[signature], TrustMode::Admission, Some(time))
     }
 
@@ -260,14 +235,9 @@ impl TrustPolicy {
         let mut signatures: Vec<_> = signed.iter().map(verdict).collect();
         if signatures.is_empty() && time.is_none() {
             let reason = TrustCode::ReceiptTimeInvalid;
-            signatures.push(SignerVerdict {
-                key_id: "<none>".to_owned(),
-                public_key_sha256: None,
-                reason,
-            });
+            signatures.push(SignerVerdict { key_id: "<none>".to_owned(), public_key_sha256: None, reason });
         }
-        let mut report =
-            TrustReport { failure_codes: BTreeSet::new(), authorization_time: time, signatures };
+        let mut report = TrustReport { failure_codes: BTreeSet::new(), authorization_time: time, signatures };
         if report.trusted_signers().count() < self.0.minimum_trusted_signatures {
             let reasons = report.signatures.iter().map(|verdict| verdict.reason);
             report.failure_codes = reasons.filter(|&reason| reason != TrustCode::Trusted).collect();
@@ -276,16 +246,9 @@ impl TrustPolicy {
         report
     }
 
-    fn code(
-        &self,
-        signature: &CheckedSignature,
-        mode: TrustMode,
-        time: Option<Timestamp>,
-    ) -> TrustCode {
+    fn code(&self, signature: &CheckedSignature, mode: TrustMode, time: Option<Timestamp>) -> TrustCode {
         let Some(key) = signature.sound_key else { return TrustCode::SignatureInvalid };
-        let Some(signer) =
-            self.0.signers.iter().find(|signer| signer.key_id.as_str() == signature.key_id)
-        else {
+        let Some(signer) = self.0.signers.iter().find(|signer| signer.key_id.as_str() == signature.key_id) else {
             return TrustCode::UnknownKeyId;
         };
         if signer.public_key != key {
@@ -296,9 +259,7 @@ impl TrustPolicy {
             SignerStatus::Revoked => TrustCode::SignerRevoked,
             SignerStatus::Retired if mode == TrustMode::Admission => TrustCode::SignerRetired,
             _ if time < signer.not_before.instant() => TrustCode::BeforeValidityWindow,
-            _ if signer.not_after.as_ref().is_some_and(|end| time >= end.instant()) => {
-                TrustCode::AfterValidityWindow
-            }
+            _ if signer.not_after.as_ref().is_some_and(|end| time >= end.instant()) => TrustCode::AfterValidityWindow,
             _ => TrustCode::Trusted,
         }
     }

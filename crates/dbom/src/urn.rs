@@ -5,8 +5,7 @@ use crate::checked_text;
 const FIELD_PREFIX: &str = "urn:li:schemaField:(";
 
 /// DataHub encodes these in a field's URN, and nothing else.
-const RESERVED: [(&str, &str); 4] =
-    [(",", "%2C"), ("(", "%28"), (")", "%29"), ("\u{241f}", "%E2%90%9F")];
+const RESERVED: [(&str, &str); 4] = [(",", "%2C"), ("(", "%28"), (")", "%29"), ("\u{241f}", "%E2%90%9F")];
 
 checked_text!(
     /// A DataHub URN. URNs are compared byte for byte.
@@ -34,9 +33,7 @@ impl Urn {
     /// The URN of one of this dataset's fields.
     #[must_use]
     pub fn field(&self, path: &str) -> Self {
-        let path = RESERVED
-            .iter()
-            .fold(path.to_owned(), |path, (plain, encoded)| path.replace(plain, encoded));
+        let path = RESERVED.iter().fold(path.to_owned(), |path, (plain, encoded)| path.replace(plain, encoded));
         Self(format!("{FIELD_PREFIX}{self},{path})").into())
     }
 
@@ -53,8 +50,7 @@ impl Urn {
 
     /// A short name for people: a dataset's name, or else the whole URN.
     pub fn label(&self) -> &str {
-        let name =
-            || self.as_str().strip_prefix("urn:li:dataset:(")?.split_once(',')?.1.rsplit_once(',');
+        let name = || self.as_str().strip_prefix("urn:li:dataset:(")?.split_once(',')?.1.rsplit_once(',');
         name().map_or(self.as_str(), |(name, _environment)| name)
     }
 }
@@ -70,16 +66,11 @@ impl FieldPath {
     /// Reads any of DataHub's spellings. A version 2 path holds the field's type, so the raw path
     /// changes when the field is retyped; the annotations are therefore dropped.
     pub fn new(spelling: &str) -> Option<Self> {
-        let path = RESERVED
-            .iter()
-            .fold(spelling.to_owned(), |path, (plain, encoded)| path.replace(encoded, plain));
+        let path = RESERVED.iter().fold(spelling.to_owned(), |path, (plain, encoded)| path.replace(encoded, plain));
         if !path.starts_with("[version=") {
             return path.parse().ok();
         }
-        let names: Vec<_> = path
-            .split('.')
-            .filter(|piece| !piece.starts_with('[') && !piece.ends_with(']'))
-            .collect();
+        let names: Vec<_> = path.split('.').filter(|piece| !piece.starts_with('[') && !piece.ends_with(']')).collect();
         names.join(".").parse().ok()
     }
 
@@ -89,9 +80,6 @@ impl FieldPath {
         fn folded(name: &str) -> impl Iterator<Item = char> {
             name.chars().flat_map(char::to_lowercase)
         }
-        self.as_str()
-            .split('.')
-            .zip(other.as_str().split('.'))
-            .all(|(ours, theirs)| folded(ours).eq(folded(theirs)))
+        self.as_str().split('.').zip(other.as_str().split('.')).all(|(ours, theirs)| folded(ours).eq(folded(theirs)))
     }
 }

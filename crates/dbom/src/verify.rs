@@ -59,12 +59,7 @@ impl CheckedSignature {
         signatures.iter().map(|signature| Self::new(signature, domain, digest, &mut seen)).collect()
     }
 
-    fn new(
-        signature: &Signature,
-        domain: &str,
-        digest: &Digest,
-        seen: &mut HashSet<String>,
-    ) -> Self {
+    fn new(signature: &Signature, domain: &str, digest: &Digest, seen: &mut HashSet<String>) -> Self {
         let key_id = signature.key_id.to_string();
         let sound = seen.insert(key_id.clone()) && signature.is_sound(domain, digest);
         Self { key_id, sound_key: sound.then_some(signature.public_key) }
@@ -100,9 +95,8 @@ impl Verification {
 /// Verifies the text of a receipt.
 pub fn verify(text: &[u8]) -> Verification {
     let mut report = Verification::default();
-    let parsed = json::parse(text).and_then(|value| {
-        json::has_canonical_form(&value).then_some(value).ok_or(json::JsonError::LongInteger)
-    });
+    let parsed = json::parse(text)
+        .and_then(|value| json::has_canonical_form(&value).then_some(value).ok_or(json::JsonError::LongInteger));
     let mut payload = match parsed {
         Ok(value) => value,
         Err(error) => {
@@ -110,15 +104,12 @@ pub fn verify(text: &[u8]) -> Verification {
             return report;
         }
     };
-    let mut take = |member| {
-        payload.as_object_mut().and_then(|members| members.remove(member)).unwrap_or_default()
-    };
+    let mut take = |member| payload.as_object_mut().and_then(|members| members.remove(member)).unwrap_or_default();
     let (id, integrity) = (take("receipt_id"), take("integrity"));
 
     let digest = Digest::of(canonical(&payload));
     report.receipt_id = Some(ReceiptId(digest));
-    report.ended_at =
-        Stamp::deserialize(&payload["run"]["ended_at"]).ok().map(|stamp| stamp.instant());
+    report.ended_at = Stamp::deserialize(&payload["run"]["ended_at"]).ok().map(|stamp| stamp.instant());
     report.signatures = check_signatures(items(&integrity["signatures"]), &digest);
 
     if let Err(message) = check_schema(&payload, &id, &integrity) {
@@ -126,31 +117,11 @@ pub fn verify(text: &[u8]) -> Verification {
     }
     let records = |member: &str, digest: Digest| integrity[member]["value"] == digest.to_string();
     let sound = report.signatures.iter().all(|signature| signature.sound_key.is_some());
-    report.require(
-        records("payload_digest", digest),
-        Check::PayloadDigest,
-        "the content is not what was digested",
-    );
-    report.require(
-        id == ReceiptId(digest).to_string(),
-        Check::ReceiptId,
-        "the id is not the content's",
-    );
-    report.require(
-        records("merkle_root", merkle_root(&payload)),
-        Check::MerkleRoot,
-        "the root is not the content's",
-    );
-    report.require(
-        sound,
-        Check::Signature,
-        "a signature is repeated or does not sign this content",
-    );
-    report.require(
-        !report.signatures.is_empty(),
-        Check::SignatureRequired,
-        "the receipt is not signed",
-    );
+    report.require(records("payload_digest", digest), Check::PayloadDigest, "the content is not what was digested");
+    report.require(id == ReceiptId(digest).to_string(), Check::ReceiptId, "the id is not the content's");
+    report.require(records("merkle_root", merkle_root(&payload)), Check::MerkleRoot, "the root is not the content's");
+    report.require(sound, Check::Signature, "a signature is repeated or does not sign this content");
+    report.require(!report.signatures.is_empty(), Check::SignatureRequired, "the receipt is not signed");
     report
 }
 
@@ -159,21 +130,15 @@ fn items(value: &Value) -> &[Value] {
 }
 
 fn merkle_root(payload: &Value) -> Digest {
-    let sections = ["evidence", "actions", "evaluations"]
-        .map(|section| leaves(section, items(&payload[section])));
-    root(
-        sections.into_iter().flatten().chain(leaves("output", slice::from_ref(&payload["output"]))),
-    )
+    let sections = ["evidence", "actions", "evaluations"].map(|section| leaves(section, items(&payload[section])));
+    root(sections.into_iter().flatten().chain(leaves("output", slice::from_ref(&payload["output"]))))
 }
 
 fn check_signatures(signatures: &[Value], digest: &Digest) -> Vec<CheckedSignature> {
     let mut seen = HashSet::new();
     let check = |value: &Value| match Signature::deserialize(value) {
         Ok(signature) => CheckedSignature::new(&signature, SIGNATURE_DOMAIN, digest, &mut seen),
-        Err(_) => CheckedSignature {
-            key_id: value["key_id"].as_str().unwrap_or_default().into(),
-            sound_key: None,
-        },
+        Err(_) => CheckedSignature { key_id: value["key_id"].as_str().unwrap_or_default().into(), sound_key: None },
     };
     signatures.iter().map(check).collect()
 }
@@ -190,27 +155,19 @@ pub(crate) fn read_exactly<T: DeserializeOwned + Serialize>(value: &Value) -> Re
     let typed: T = serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?;
     let written = serde_json::to_value(&typed).map_err(|error| error.to_string())?;
     match first_difference(&written, value) {
-        Some(path) => {
-            Err(format!("{}: missing, or of the wrong shape", path.trim_start_matches('.')))
-        }
+        Some(path) => Err(format!("{}: missing, or of the wrong shape", path.trim_start_matches('.'))),
         None => Ok(typed),
     }
 }
 
 fn first_difference(wanted: &Value, given: &Value) -> Option<String> {
     match (wanted, given) {
-        (Value::Object(wanted), Value::Object(given)) => {
-            wanted.iter().find_map(|(name, wanted)| {
-                let below = given
-                    .get(name)
-                    .map_or(Some(String::new()), |given| first_difference(wanted, given))?;
-                Some(format!(".{name}{below}"))
-            })
-        }
+        (Value::Object(wanted), Value::Object(given)) => wanted.iter().find_map(|(name, wanted)| {
+            let below = given.get(name).map_or(Some(String::new()), |given| first_difference(wanted, given))?;
+            Some(format!(".{name}{below}"))
+        }),
         (Value::Array(wanted), Value::Array(given)) => (wanted.iter().zip(given).enumerate())
-            .find_map(|(index, (wanted, given))| {
-                Some(format!("[{index}]{}", first_difference(wanted, given)?))
-            }),
+            .find_map(|(index, (wanted, given))| Some(format!("[{index}]{}", first_difference(wanted, given)?))),
         _ => (wanted != given).then(String::new),
     }
 }

@@ -64,8 +64,7 @@ mod tests {
     fn reads_what_the_host_writes() {
         let command = ["/agent", "--", "--scratch=/", ""].map(String::from).to_vec();
         let run = Run { timeout_seconds: 1, max_output_bytes: 2, max_processes: 3, command };
-        let scratch =
-            ["/tmp", "/dev/shm", "/dev/mqueue", "/dev/termination-log"].map(PathBuf::from).to_vec();
+        let scratch = ["/tmp", "/dev/shm", "/dev/mqueue", "/dev/termination-log"].map(PathBuf::from).to_vec();
         assert_eq!(Invocation::parse(&run.arguments()), Some(Invocation::Run { run, scratch }));
     }
 

@@ -29,41 +29,30 @@ pub enum Error {
 pub fn enter() -> Result<Confinement, Error> {
     // An undumpable process cannot be traced, and its /proc entries belong to root. That keeps the
     // launcher's pipes to the host, and the requests in its memory, from processes of the same user.
-    process::set_dumpable_behavior(DumpableBehavior::NotDumpable)
-        .map_err(cannot("become untraceable"))?;
+    process::set_dumpable_behavior(DumpableBehavior::NotDumpable).map_err(cannot("become untraceable"))?;
     if process::getuid().is_root() || process::geteuid().is_root() {
         return Err(Error::Root);
     }
     let pid = process::getpid();
-    if !fs::read_link("/proc/self")
-        .is_ok_and(|link| link.as_os_str() == pid.as_raw_pid().to_string().as_str())
-    {
+    if !fs::read_link("/proc/self").is_ok_and(|link| link.as_os_str() == pid.as_raw_pid().to_string().as_str()) {
         return Err(Error::ForeignProc);
     }
-    close_inherited_descriptors()
-        .map_err(|error| Error::Denied("close inherited descriptors", error))?;
+    close_inherited_descriptors().map_err(|error| Error::Denied("close inherited descriptors", error))?;
     let none = CapabilitySet::empty();
-    rustix::thread::set_capabilities(
-        None,
-        CapabilitySets { effective: none, permitted: none, inheritable: none },
-    )
-    .map_err(cannot("drop capabilities"))?;
+    rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })
+        .map_err(cannot("drop capabilities"))?;
     rustix::thread::set_no_new_privs(true).map_err(cannot("give up new privileges"))?;
     // One byte is too small for a core file and, unlike zero, also stops a dump piped to the node's crash handler.
     lower(Resource::Core, 1).map_err(cannot("turn off core dumps"))?;
     process::set_child_subreaper(Some(pid)).map_err(cannot("adopt orphans"))?;
     filter::install()?;
-    Ok(Confinement {
-        architecture: std::env::consts::ARCH.to_owned(),
-        uid: process::getuid().as_raw(),
-    })
+    Ok(Confinement { architecture: std::env::consts::ARCH.to_owned(), uid: process::getuid().as_raw() })
 }
 
 /// A descriptor that the launcher's parent left open, a socket perhaps, would pass on to every decision.
 fn close_inherited_descriptors() -> io::Result<()> {
-    let names: Vec<_> = fs::read_dir("/proc/self/fd")?
-        .map(|entry| Ok(entry?.file_name()))
-        .collect::<io::Result<_>>()?;
+    let names: Vec<_> =
+        fs::read_dir("/proc/self/fd")?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>()?;
     let descriptors = names.iter().filter_map(|name| name.to_str()?.parse::<RawFd>().ok());
     for descriptor in descriptors.filter(|&descriptor| descriptor > libc::STDERR_FILENO) {
         // Linux frees the descriptor even when it reports an error, and the listing's own is closed already.
@@ -79,8 +68,7 @@ fn close_inherited_descriptors() -> io::Result<()> {
 /// count. It always stops a fork bomb. It is exact only while the user's other processes hold steady:
 /// give each container a user of its own, or a cgroup limit too, where that matters.
 pub fn limit_processes(room: u32) -> Result<(), Error> {
-    let limit =
-        tasks_of_this_user().and_then(|count| lower(Resource::Nproc, count + u64::from(room)));
+    let limit = tasks_of_this_user().and_then(|count| lower(Resource::Nproc, count + u64::from(room)));
     limit.map_err(cannot("limit processes"))
 }
 
@@ -103,8 +91,7 @@ fn tasks_of_this_user() -> rustix::io::Result<u64> {
 
 /// Sets the hard limit too, so that no descendant can raise it again.
 fn lower(resource: Resource, limit: u64) -> rustix::io::Result<()> {
-    let limit =
-        Some(process::getrlimit(resource).maximum.map_or(limit, |maximum| maximum.min(limit)));
+    let limit = Some(process::getrlimit(resource).maximum.map_or(limit, |maximum| maximum.min(limit)));
     process::setrlimit(resource, Rlimit { current: limit, maximum: limit })
 }
 

@@ -25,11 +25,7 @@ use crate::{descendants, json};
 /// Runs the command on `request` and leaves none of its processes behind.
 ///
 /// The inner result is the decision's outcome; the outer error is the launcher's own.
-pub fn decide(
-    run: &Run,
-    tmpdir: Option<&Path>,
-    request: &[u8],
-) -> io::Result<Result<Box<RawValue>, Failure>> {
+pub fn decide(run: &Run, tmpdir: Option<&Path>, request: &[u8]) -> io::Result<Result<Box<RawValue>, Failure>> {
     let Some(mut child) = start(&run.command, tmpdir) else { return Ok(Err(Failure::NotStarted)) };
     let printed = attend(&mut child, request, run);
     descendants::destroy(Pid::from_child(&child))?;
@@ -66,11 +62,7 @@ fn attend(child: &mut Child, request: &[u8], run: &Run) -> io::Result<Result<Vec
             return Ok(Err(Failure::OutputTooLarge));
         }
         if let Some(exit) = exit {
-            return Ok(if exit.exit_status() == Some(0) {
-                Ok(pipes.printed)
-            } else {
-                Err(Failure::Crashed)
-            });
+            return Ok(if exit.exit_status() == Some(0) { Ok(pipes.printed) } else { Err(Failure::Crashed) });
         }
         let Some(left) = deadline.checked_duration_since(Instant::now()) else {
             return Ok(Err(Failure::TimedOut));
@@ -94,8 +86,7 @@ struct Pipes<'a> {
 
 impl<'a> Pipes<'a> {
     fn take(child: &mut Child, request: &'a [u8]) -> io::Result<Self> {
-        let (stdin, stdout) =
-            child.stdin.take().zip(child.stdout.take()).expect("the child starts with both pipes");
+        let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("the child starts with both pipes");
         ioctl_fionbio(&stdin, true)?;
         ioctl_fionbio(&stdout, true)?;
         Ok(Self { stdin: Some(stdin), stdout: Some(stdout), unsent: request, printed: Vec::new() })

@@ -22,14 +22,9 @@ pub fn destroy(child: Pid) -> io::Result<()> {
     }
     let mut dead = HashSet::new();
     loop {
-        let generation: Vec<Pid> =
-            children()?.into_iter().filter(|&pid| dead.insert(pid)).collect();
+        let generation: Vec<Pid> = children()?.into_iter().filter(|&pid| dead.insert(pid)).collect();
         if generation.is_empty() {
-            return if reap()? {
-                Ok(())
-            } else {
-                Err(io::Error::other("a descendant is hidden from /proc"))
-            };
+            return if reap()? { Ok(()) } else { Err(io::Error::other("a descendant is hidden from /proc")) };
         }
         kill(&generation)?;
     }
@@ -53,9 +48,7 @@ fn kill(children: &[Pid]) -> io::Result<()> {
         process::kill_process(child, Signal::KILL)?;
     }
     for &child in children {
-        retry_on_intr(|| {
-            process::waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
-        })?;
+        retry_on_intr(|| process::waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT))?;
     }
     Ok(())
 }

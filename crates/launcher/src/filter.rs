@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 use libc::c_long;
 use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
-    SeccompFilter, SeccompRule, sock_filter,
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule, sock_filter,
 };
 
 /// Newer than the `libc` crate, and the same on every architecture.
@@ -18,15 +18,10 @@ const SYS_SETXATTRAT: c_long = 463;
 const NETWORK: &[c_long] = &[libc::SYS_socket, libc::SYS_connect, libc::SYS_bind, libc::SYS_listen];
 
 /// A ring opens sockets without a system call that seccomp would see.
-const IO_URING: &[c_long] =
-    &[libc::SYS_io_uring_setup, libc::SYS_io_uring_enter, libc::SYS_io_uring_register];
+const IO_URING: &[c_long] = &[libc::SYS_io_uring_setup, libc::SYS_io_uring_enter, libc::SYS_io_uring_register];
 
-const OTHER_PROCESSES: &[c_long] = &[
-    libc::SYS_ptrace,
-    libc::SYS_process_vm_readv,
-    libc::SYS_process_vm_writev,
-    libc::SYS_pidfd_getfd,
-];
+const OTHER_PROCESSES: &[c_long] =
+    &[libc::SYS_ptrace, libc::SYS_process_vm_readv, libc::SYS_process_vm_writev, libc::SYS_pidfd_getfd];
 
 /// Kernel objects that outlive a process and are not files in scratch space.
 const LASTING_STATE: &[c_long] = &[
@@ -60,8 +55,7 @@ fn program() -> Result<BpfProgram, BackendError> {
     let mut rules: BTreeMap<_, _> = denied.into_iter().map(|call| (call, Vec::new())).collect();
     rules.insert(libc::SYS_socketpair, addressable_pairs()?);
     let deny = SeccompAction::Errno(libc::EPERM.cast_unsigned());
-    let filter =
-        SeccompFilter::new(rules, SeccompAction::Allow, deny, std::env::consts::ARCH.try_into()?)?;
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, deny, std::env::consts::ARCH.try_into()?)?;
     Ok([&KILL_X32[..], &BpfProgram::try_from(filter)?].concat())
 }
 
@@ -78,12 +72,7 @@ fn addressable_pairs() -> Result<Vec<SeccompRule>, BackendError> {
     .into_iter()
     .map(|(argument, comparison, value)| {
         let value = value.cast_unsigned().into();
-        SeccompRule::new(vec![SeccompCondition::new(
-            argument,
-            SeccompCmpArgLen::Dword,
-            comparison,
-            value,
-        )?])
+        SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, comparison, value)?])
     })
     .collect()
 }

@@ -38,9 +38,7 @@ mod tests {
 
     #[test]
     fn refuses_all_but_exactly_one_value() {
-        for printed in
-            [&b""[..], b"1 2", b"{}\n{}", b"1}\n{\"output\":2", b"\"a\nb\"", b"\"\xff\"", b"NaN"]
-        {
+        for printed in [&b""[..], b"1 2", b"{}\n{}", b"1}\n{\"output\":2", b"\"a\nb\"", b"\"\xff\"", b"NaN"] {
             assert!(one_line(printed).is_none(), "{}", printed.escape_ascii());
         }
     }

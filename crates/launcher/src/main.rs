@@ -24,10 +24,8 @@ use std::{env, fs, io, os::unix::fs::PermissionsExt, path::Path, process::ExitCo
 use arguments::{Invocation, USAGE};
 
 fn main() -> ExitCode {
-    let arguments: Result<Vec<String>, _> =
-        env::args_os().skip(1).map(std::ffi::OsString::into_string).collect();
-    let Some(invocation) = arguments.ok().and_then(|arguments| Invocation::parse(&arguments))
-    else {
+    let arguments: Result<Vec<String>, _> = env::args_os().skip(1).map(std::ffi::OsString::into_string).collect();
+    let Some(invocation) = arguments.ok().and_then(|arguments| Invocation::parse(&arguments)) else {
         eprintln!("{USAGE}");
         return ExitCode::from(2);
     };

@@ -47,9 +47,9 @@ impl Scratch {
 
     /// Call only when no other process is left to race with the removal.
     pub fn empty(&self) -> Result<(), Error> {
-        self.0.iter().try_for_each(|place| {
-            place.empty().map_err(|error| Error::Stuck(place.path.clone(), error.kind()))
-        })
+        self.0
+            .iter()
+            .try_for_each(|place| place.empty().map_err(|error| Error::Stuck(place.path.clone(), error.kind())))
     }
 }
 
@@ -57,13 +57,8 @@ impl Place {
     fn if_empty(path: &Path) -> io::Result<Option<Self>> {
         let metadata = fs::symlink_metadata(path)?;
         let is_directory = metadata.is_dir();
-        let is_empty =
-            if is_directory { fs::read_dir(path)?.next().is_none() } else { metadata.len() == 0 };
-        Ok(is_empty.then(|| Self {
-            path: path.to_owned(),
-            is_directory,
-            permissions: metadata.permissions(),
-        }))
+        let is_empty = if is_directory { fs::read_dir(path)?.next().is_none() } else { metadata.len() == 0 };
+        Ok(is_empty.then(|| Self { path: path.to_owned(), is_directory, permissions: metadata.permissions() }))
     }
 
     fn empty(&self) -> io::Result<()> {

@@ -35,8 +35,7 @@ pub fn serve(run: &Run, scratch: &[PathBuf]) -> Result<(), Error> {
     send(&Frame::Confined(confinement)).map_err(Error::Host)?;
 
     while let Some(request) = receive().map_err(Error::Host)? {
-        let outcome = decision::decide(run, scratch.temporary_directory(), &request)
-            .map_err(Error::Processes)?;
+        let outcome = decision::decide(run, scratch.temporary_directory(), &request).map_err(Error::Processes)?;
         scratch.empty()?;
         send(&outcome.map_or_else(Frame::Failed, Frame::Output)).map_err(Error::Host)?;
     }

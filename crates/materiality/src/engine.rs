@@ -25,23 +25,19 @@ pub fn assess(reliance: &Reliance, campaign: CampaignId, change: &Change) -> Ass
         return verdict(Reason::CorrectedByReplay, &reliance.reads);
     }
     let worse = |kept: Assessment, next: Assessment| {
-        let (mut worst, other) =
-            if next.state() > kept.state() { (next, kept) } else { (kept, next) };
+        let (mut worst, other) = if next.state() > kept.state() { (next, kept) } else { (kept, next) };
         if other.quarantines() {
             worst.matched.extend(other.matched);
         }
         worst
     };
-    let verdicts =
-        change.effects.iter().map(|effect| assess_effect(reliance, effect, change.horizon()));
+    let verdicts = change.effects.iter().map(|effect| assess_effect(reliance, effect, change.horizon()));
     verdicts.reduce(worse).unwrap_or_else(|| verdict(Reason::ReadAfterChange, &reliance.reads))
 }
 
 fn assess_effect(reliance: &Reliance, effect: &Effect, horizon: Timestamp) -> Assessment {
     let all: Vec<&Read> = reliance.reads.iter().collect();
-    let exact = only(&all, |read| {
-        read.field.as_ref().zip(effect.field.as_ref()).is_some_and(|(a, b)| a.overlaps(b))
-    });
+    let exact = only(&all, |read| read.field.as_ref().zip(effect.field.as_ref()).is_some_and(|(a, b)| a.overlaps(b)));
     let earlier = only(&all, |read| read.at.is_none_or(|at| at <= horizon)).unwrap_or_default();
 
     if let Some(exact) = &exact
@@ -73,13 +69,9 @@ fn assess_reads(reads: &[&Read], kind: ChangeKind) -> Assessment {
     let Some(observed) = only(reads, |read| read.state == EvidenceState::Observed) else {
         return verdict(Reason::MatchedDependencyNotObserved, reads.iter().copied());
     };
-    let binding = only(&observed, |read| {
-        matches!(read.role, EvidenceRole::Constraint | EvidenceRole::Policy)
-    });
+    let binding = only(&observed, |read| matches!(read.role, EvidenceRole::Constraint | EvidenceRole::Policy));
     match (kind, binding) {
-        (ChangeKind::SchemaFieldAdded, _) => {
-            verdict(Reason::FieldAdditionMayAffectWildcard, observed)
-        }
+        (ChangeKind::SchemaFieldAdded, _) => verdict(Reason::FieldAdditionMayAffectWildcard, observed),
         (ChangeKind::GlossaryDefinitionChanged, Some(binding)) => {
             verdict(Reason::ObservedSemanticConstraintChanged, binding)
         }
@@ -92,8 +84,7 @@ fn assess_reads(reads: &[&Read], kind: ChangeKind) -> Assessment {
 
 /// The reads that pass `test`, if any do.
 fn only<'a>(reads: &[&'a Read], test: impl Fn(&Read) -> bool) -> Option<Vec<&'a Read>> {
-    Some(reads.iter().copied().filter(|read| test(read)).collect::<Vec<_>>())
-        .filter(|kept| !kept.is_empty())
+    Some(reads.iter().copied().filter(|read| test(read)).collect::<Vec<_>>()).filter(|kept| !kept.is_empty())
 }
 
 fn verdict<'a>(reason: Reason, reads: impl IntoIterator<Item = &'a Read>) -> Assessment {

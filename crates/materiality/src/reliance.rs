@@ -43,10 +43,7 @@ impl Reliance {
             .filter_map(|(id, urn)| {
                 let (state, role) = (EvidenceState::Observed, EvidenceRole::Reference);
                 let at = Some(payload.run.started_at.instant());
-                Some((
-                    urn.as_ref()?.parse().ok()?,
-                    Read { id: id.clone(), field: None, state, role, at },
-                ))
+                Some((urn.as_ref()?.parse().ok()?, Read { id: id.clone(), field: None, state, role, at }))
             });
 
         let mut index = BTreeMap::<Urn, Self>::new();
@@ -72,19 +69,13 @@ impl Read {
         let mut assets = BTreeMap::<Urn, Option<FieldPath>>::new();
         for urn in [&evidence.datahub_urn, &evidence.schema_field_urn].into_iter().flatten() {
             let Ok(urn) = urn.parse::<Urn>() else { continue };
-            let (asset, field) =
-                urn.as_field().map_or((urn, None), |(dataset, field)| (dataset, Some(field)));
+            let (asset, field) = urn.as_field().map_or((urn, None), |(dataset, field)| (dataset, Some(field)));
             let known = assets.entry(asset).or_default();
             *known = field.or(known.take());
         }
         let at = evidence.observed_at.as_ref().map(Stamp::instant);
-        let read = |field| Self {
-            id: evidence.evidence_id.clone(),
-            field,
-            state: evidence.state,
-            role: evidence.role,
-            at,
-        };
+        let read =
+            |field| Self { id: evidence.evidence_id.clone(), field, state: evidence.state, role: evidence.role, at };
         assets.into_iter().map(|(asset, field)| (asset, read(field))).collect()
     }
 }

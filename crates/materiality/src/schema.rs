@@ -49,16 +49,12 @@ impl Schema {
             let kind = match next.0.get(path) {
                 None => ChangeKind::SchemaFieldRemoved,
                 Some(after) if after.types != before.types => ChangeKind::SchemaFieldTypeChanged,
-                Some(after) if after.nullable && !before.nullable => {
-                    ChangeKind::SchemaFieldMadeNullable
-                }
+                Some(after) if after.nullable && !before.nullable => ChangeKind::SchemaFieldMadeNullable,
                 Some(_) => return None,
             };
             Some(Effect::on_field(kind, path.clone()))
         });
         let added = next.0.keys().filter(|path| !self.0.contains_key(path));
-        altered
-            .chain(added.map(|path| Effect::on_field(ChangeKind::SchemaFieldAdded, path.clone())))
-            .collect()
+        altered.chain(added.map(|path| Effect::on_field(ChangeKind::SchemaFieldAdded, path.clone()))).collect()
     }
 }

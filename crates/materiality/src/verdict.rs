@@ -7,17 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// Whether a decision still stands. Later variants outrank earlier ones.
 #[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
 )]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
@@ -35,9 +25,7 @@ pub enum State {
 }
 
 /// The rule that gave a verdict.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 #[allow(missing_docs, reason = "docs/invalidation.md has the decision table")]
@@ -59,19 +47,15 @@ impl Reason {
     /// The state that this rule gives.
     pub fn state(self) -> State {
         match self {
-            Self::CorrectedByReplay
-            | Self::ReadAfterChange
-            | Self::CompleteFieldLineageProvesFieldUnused => State::Unaffected,
-            Self::MatchedAssetDependencyStateUnknown | Self::ExactDependencyStateUnknown => {
-                State::Unknown
+            Self::CorrectedByReplay | Self::ReadAfterChange | Self::CompleteFieldLineageProvesFieldUnused => {
+                State::Unaffected
             }
+            Self::MatchedAssetDependencyStateUnknown | Self::ExactDependencyStateUnknown => State::Unknown,
             Self::FieldLineageIncompleteOrWildcardUnknown
             | Self::MatchedDependencyNotObserved
             | Self::FieldAdditionMayAffectWildcard
             | Self::SemanticReferenceMaterialityUnproven => State::AtRisk,
-            Self::ObservedSemanticConstraintChanged | Self::ObservedMaterialDependencyChanged => {
-                State::Stale
-            }
+            Self::ObservedSemanticConstraintChanged | Self::ObservedMaterialDependencyChanged => State::Stale,
         }
     }
 }
@@ -108,20 +92,11 @@ pub struct Standing {
 
 impl Standing {
     /// Derives the status. Missing provenance makes a decision `UNKNOWN` without holding it.
-    pub fn of(
-        open: impl Iterator<Item = State>,
-        unproven: &BTreeSet<Unproven>,
-        superseded: bool,
-    ) -> Self {
+    pub fn of(open: impl Iterator<Item = State>, unproven: &BTreeSet<Unproven>, superseded: bool) -> Self {
         let worst = open.max();
         let blind = unproven.iter().any(|gap| {
-            use Unproven::{
-                NoRecordedDependencies, SpanRefused, SpansMissing, UnresolvedDependency,
-            };
-            matches!(
-                gap,
-                NoRecordedDependencies | UnresolvedDependency | SpansMissing | SpanRefused
-            )
+            use Unproven::{NoRecordedDependencies, SpanRefused, SpansMissing, UnresolvedDependency};
+            matches!(gap, NoRecordedDependencies | UnresolvedDependency | SpansMissing | SpanRefused)
         });
         let state = match worst {
             _ if superseded => State::Superseded,

@@ -3,9 +3,7 @@
 //! Under GitOps a robot applies the approval, so who applied it proves nothing. It counts only by
 //! its signatures, and is identified by what they sign.
 
-use glassbox_dbom::{
-    CheckedSignature, Digest, Signature, Signer, TrustMode, TrustPolicy, content_id,
-};
+use glassbox_dbom::{CheckedSignature, Digest, Signature, Signer, TrustMode, TrustPolicy, content_id};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

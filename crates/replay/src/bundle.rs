@@ -70,39 +70,27 @@ pub enum Obstacle {
     NoCorrections,
     #[error("no corrected value is given for {0}")]
     CorrectionMissing(String),
-    #[error(
-        "a correction names neither a field that it read of the changed asset nor one of its evidence ids"
-    )]
+    #[error("a correction names neither a field that it read of the changed asset nor one of its evidence ids")]
     CorrectionUnused,
-    #[error(
-        "it read different values of {0}, or they are corrected twice; give each once, by its evidence id"
-    )]
+    #[error("it read different values of {0}, or they are corrected twice; give each once, by its evidence id")]
     CorrectionAmbiguous(String),
     #[error("{0}")]
     ValueUnavailable(String),
 }
 
 impl Held<'_> {
-    /// Whether the decision may be run again. What is not known to be safe is not.
-    pub fn check(&self) -> Result<(), Obstacle> {
-        let payload = self.receipt.payload();
+    /// Whether a decision may be run again. What is not known to be safe is not.
+    pub fn check(receipt: &Receipt, unproven: &BTreeSet<Unproven>) -> Result<(), Obstacle> {
+        let payload = receipt.payload();
         let blocks = |gap: &&Unproven| {
             gap.hides_activity()
-                || matches!(
-                    gap,
-                    Unproven::PinsMissing
-                        | Unproven::DigestMissing
-                        | Unproven::UnresolvedDependency
-                )
+                || matches!(gap, Unproven::PinsMissing | Unproven::DigestMissing | Unproven::UnresolvedDependency)
         };
         if payload.replay.eligibility != Eligibility::Eligible {
-            Err(Obstacle::NotEligible(format!(
-                "{}: {}",
-                payload.replay.eligibility, payload.replay.reason
-            )))
+            Err(Obstacle::NotEligible(format!("{}: {}", payload.replay.eligibility, payload.replay.reason)))
         } else if matches!(payload.run.status, RunStatus::Failed | RunStatus::Cancelled) {
             Err(Obstacle::RunUnfinished)
-        } else if let Some(gap) = self.unproven.iter().find(blocks) {
+        } else if let Some(gap) = unproven.iter().find(blocks) {
             Err(Obstacle::Unproven(*gap))
         } else {
             Ok(())
@@ -111,16 +99,11 @@ impl Held<'_> {
 
     /// The bundle that applies `values`, which must cover all that the finding names.
     pub fn bundle(&self, values: &Map<String, Value>) -> Result<Bundle, Obstacle> {
-        self.check()?;
+        Self::check(self.receipt, self.unproven)?;
         let payload = self.receipt.payload();
         let mut by_key = HashMap::<String, Vec<&Evidence>>::new();
         for evidence in &payload.evidence {
-            for key in self
-                .field(evidence)
-                .map(|field| field.to_string())
-                .into_iter()
-                .chain([id(evidence)])
-            {
+            for key in self.field(evidence).map(|field| field.to_string()).into_iter().chain([id(evidence)]) {
                 by_key.entry(key).or_default().push(evidence);
             }
         }
@@ -128,25 +111,20 @@ impl Held<'_> {
         let mut substitutions = BTreeMap::new();
         for (key, value) in values {
             let targets = by_key.get(key).ok_or(Obstacle::CorrectionUnused)?;
-            let substitution =
-                Substitution { original: original(targets[0]), corrected: value_digest(value) };
+            let substitution = Substitution { original: original(targets[0]), corrected: value_digest(value) };
             for target in targets {
-                let same_value = targets.len() == 1
-                    || original(target).is_some_and(|d| Some(d) == substitution.original);
-                if substitutions.insert(target.evidence_id.clone(), substitution).is_some()
-                    || !same_value
-                {
+                let same_value =
+                    targets.len() == 1 || original(target).is_some_and(|d| Some(d) == substitution.original);
+                if substitutions.insert(target.evidence_id.clone(), substitution).is_some() || !same_value {
                     return Err(Obstacle::CorrectionAmbiguous(key.clone()));
                 }
             }
         }
         let uncorrected = |item: &&Evidence| {
-            self.matched.contains(&item.evidence_id)
-                && !substitutions.contains_key(&item.evidence_id)
+            self.matched.contains(&item.evidence_id) && !substitutions.contains_key(&item.evidence_id)
         };
         if let Some(evidence) = payload.evidence.iter().find(uncorrected) {
-            let wanted =
-                self.field(evidence).map_or_else(|| id(evidence), |field| field.to_string());
+            let wanted = self.field(evidence).map_or_else(|| id(evidence), |field| field.to_string());
             return Err(Obstacle::CorrectionMissing(wanted));
         }
         Ok(Bundle { source: self.receipt.id(), substitutions })
@@ -172,10 +150,7 @@ impl Bundle {
         let input = fetch(&Claims::of(source).input_digest.ok_or(Obstacle::InputUnrecorded)?)?;
         let mut reads = Vec::new();
         for evidence in &source.evidence {
-            let corrected = self
-                .substitutions
-                .get(&evidence.evidence_id)
-                .map(|substitution| substitution.corrected);
+            let corrected = self.substitutions.get(&evidence.evidence_id).map(|substitution| substitution.corrected);
             let value = match corrected.or_else(|| original(evidence)) {
                 Some(digest) => fetch(&digest)?,
                 None if evidence.state == EvidenceState::Observed => {
@@ -184,16 +159,11 @@ impl Bundle {
                 // A declared or inferred dependency has no value to give back.
                 None => continue,
             };
-            let (asset, read) =
-                Read::of(evidence).into_iter().max_by_key(|(_, read)| read.field.is_some()).unzip();
+            let (asset, read) = Read::of(evidence).into_iter().max_by_key(|(_, read)| read.field.is_some()).unzip();
             let field = read.and_then(|read| read.field);
-            reads.push(
-                json!({"id": evidence.evidence_id, "asset": asset, "field": field, "value": value}),
-            );
+            reads.push(json!({"id": evidence.evidence_id, "asset": asset, "field": field, "value": value}));
         }
-        Ok(
-            json!({"protocol": "glassbox.replay.v1", "agent": source.agent.id, "input": input, "evidence": reads}),
-        )
+        Ok(json!({"protocol": "glassbox.replay.v1", "agent": source.agent.id, "input": input, "evidence": reads}))
     }
 }
 

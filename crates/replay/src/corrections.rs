@@ -19,9 +19,7 @@ pub enum CorrectionsError {
     Json(#[from] JsonError),
     #[error("expected an array of entries such as {SHAPE}")]
     NotAnArray,
-    #[error(
-        "entry {0} must have a run id in quotes, an object of values, and nothing else, such as {SHAPE}"
-    )]
+    #[error("entry {0} must have a run id in quotes, an object of values, and nothing else, such as {SHAPE}")]
     Entry(usize),
     #[error("entry {0} names a run that an earlier entry names")]
     RepeatedRun(usize),
@@ -36,8 +34,7 @@ impl Corrections {
         let mut runs = HashMap::new();
         for (mut entry, number) in entries.into_iter().zip(1..) {
             let members = entry.as_object_mut().filter(|members| members.len() == 2);
-            let parts =
-                members.and_then(|members| members.remove("run").zip(members.remove("values")));
+            let parts = members.and_then(|members| members.remove("run").zip(members.remove("values")));
             let Some((Value::String(run), Value::Object(values))) = parts else {
                 return Err(CorrectionsError::Entry(number));
             };

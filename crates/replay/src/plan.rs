@@ -32,19 +32,14 @@ checked_text!(
 impl QuarantineName {
     /// The agent's name for people, then a digest that makes it unique. It is fit for Kubernetes.
     pub fn of(campaign: CampaignId, agent: &Name) -> Self {
-        let digest =
-            Digest::of_parts("glassbox.quarantine.v1", &[&campaign.0.0, agent.as_str().as_bytes()]);
-        Self::readable(agent.as_str(), &digest)
-            .parse()
-            .expect("the name is short, and lowercase words")
+        let digest = Digest::of_parts("glassbox.quarantine.v1", &[&campaign.0.0, agent.as_str().as_bytes()]);
+        Self::readable(agent.as_str(), &digest).parse().expect("the name is short, and lowercase words")
     }
 
     /// `label` as lowercase words, followed by the start of `digest`.
     pub fn readable(label: &str, digest: &Digest) -> String {
         let label: String = label.chars().take(48).collect::<String>().to_ascii_lowercase();
-        let words = label
-            .split(|letter: char| !letter.is_ascii_alphanumeric())
-            .filter(|word| !word.is_empty());
+        let words = label.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         words.chain([digest.short().as_str()]).collect::<Vec<_>>().join("-")
     }
 }
@@ -89,13 +84,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            timeout_seconds: 10,
-            memory_mib: 256,
-            millicores: 1000,
-            processes: 64,
-            output_bytes: 1 << 20,
-        }
+        Self { timeout_seconds: 10, memory_mib: 256, millicores: 1000, processes: 64, output_bytes: 1 << 20 }
     }
 }
 

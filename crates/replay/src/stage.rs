@@ -75,8 +75,7 @@ impl Progress {
 
     /// The stage. A recovery that has tried every decision is past revoking and expiry.
     pub fn stage(&self) -> Stage {
-        let untried =
-            self.decisions == 0 || self.recovered() + self.skipped + self.failed() < self.decisions;
+        let untried = self.decisions == 0 || self.recovered() + self.skipped + self.failed() < self.decisions;
         match self.end {
             Some(End::Revoked) if untried => Stage::Revoked,
             Some(End::Expired) if untried => Stage::Expired,
@@ -99,10 +98,8 @@ impl Progress {
             self.changed
         );
         let skipped = (self.skipped > 0).then(|| format!("{} already recovered", self.skipped));
-        let failures =
-            self.failures.iter().map(|(reason, count)| format!("{count} failed: {reason}"));
-        let denied = (self.end == Some(End::Denied))
-            .then(|| "the approvers are no longer trusted".to_owned());
+        let failures = self.failures.iter().map(|(reason, count)| format!("{count} failed: {reason}"));
+        let denied = (self.end == Some(End::Denied)).then(|| "the approvers are no longer trusted".to_owned());
         let retry = self.last_error.iter().filter(|_| self.stage() == Stage::Authorized);
         let parts = [counts].into_iter().chain(skipped).chain(failures).chain(denied);
         parts.chain(retry.map(|error| format!("retrying: {error}"))).collect::<Vec<_>>().join("; ")

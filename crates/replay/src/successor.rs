@@ -1,8 +1,7 @@
 //! What a replay leaves behind: a new receipt, and the record that it replaces the old one.
 
 use glassbox_dbom::receipt::{
-    CaptureMethod, Eligibility, EvidenceState, Output, Provenance, RedactionStatus, Replay, Run,
-    RunStatus,
+    CaptureMethod, Eligibility, EvidenceState, Output, Provenance, RedactionStatus, Replay, Run, RunStatus,
 };
 use glassbox_dbom::{Claims, Digest, Name, Payload, Receipt, ReceiptId, SpanId, Stamp, content_id};
 use jiff::Timestamp;
@@ -68,13 +67,7 @@ pub struct Supersession {
 
 impl Execution<'_> {
     /// The successor of `source`. It lists no actions, since a replay calls no tool.
-    pub fn successor(
-        &self,
-        source: &Receipt,
-        bundle: &Bundle,
-        plan: PlanId,
-        authorized: &Authorized,
-    ) -> Payload {
+    pub fn successor(&self, source: &Receipt, bundle: &Bundle, plan: PlanId, authorized: &Authorized) -> Payload {
         let (old, bundle_id) = (source.payload(), bundle.id());
         let mut claims = Claims::of(old);
         claims.child_runs.clear();
@@ -102,11 +95,7 @@ impl Execution<'_> {
             actions: Vec::new(),
             approvals: Vec::new(),
             evaluations: Vec::new(),
-            output: Output::withheld(
-                old.output.kind.clone(),
-                old.output.mime_type.clone(),
-                self.output,
-            ),
+            output: Output::withheld(old.output.kind.clone(), old.output.mime_type.clone(), self.output),
             replay: Replay {
                 eligibility: Eligibility::Eligible,
                 reason: Name::new("It was replayed without a network, under an approved plan."),
@@ -132,20 +121,13 @@ fn correct_evidence(payload: &mut Payload, bundle: &Bundle, planned_at: &Stamp) 
         evidence.representation_digest = Some(substitution.corrected.into());
         evidence.observed_at = Some(planned_at.clone());
         evidence.redaction.status = RedactionStatus::DigestOnly;
-        evidence.provenance =
-            Provenance { capture_method: CaptureMethod::SdkEvent, rule_id: None, confidence: None };
+        evidence.provenance = Provenance { capture_method: CaptureMethod::SdkEvent, rule_id: None, confidence: None };
     }
 }
 
 impl Supersession {
     /// The record that `successor`, made from `bundle`, replaces `source`.
-    pub fn new(
-        source: &Receipt,
-        successor: &Receipt,
-        bundle: BundleId,
-        plan: PlanId,
-        approval: ApprovalId,
-    ) -> Self {
+    pub fn new(source: &Receipt, successor: &Receipt, bundle: BundleId, plan: PlanId, approval: ApprovalId) -> Self {
         let run = &successor.payload().run;
         Self {
             source: source.id(),

@@ -1,1 +1,11 @@
-//! What every GlassBox server shares: settings, secrets, health and shutdown.
+//! What every GlassBox server shares: settings, secrets, keys, health routes and shutdown.
+
+mod http;
+mod keys;
+mod process;
+mod settings;
+
+pub use http::{Guard, health, listen, serve};
+pub use keys::{KeyError, Notary, PolicyFile};
+pub use process::{repeat, run};
+pub use settings::{DataHubArgs, SigningArgs, StateArgs, plain_url, read_limited, secret, variable};

@@ -28,10 +28,7 @@ impl Store {
 
     /// A stored plan. The caller compares it with what was signed.
     pub async fn plan(&self, id: PlanId) -> Result<Option<Plan>, Error> {
-        let row = sql("SELECT body FROM plans WHERE id = $1")
-            .bind(id)
-            .first(&mut self.pool.reader().await?)
-            .await?;
+        let row = sql("SELECT body FROM plans WHERE id = $1").bind(id).first(&mut self.pool.reader().await?).await?;
         Ok(row.map(|(Json(plan),)| plan))
     }
 
@@ -45,11 +42,7 @@ impl Store {
     }
 
     /// Records a checked approval, and owes the run of its plan.
-    pub async fn authorize(
-        &self,
-        approval: &Approval,
-        authorized: &Authorized,
-    ) -> Result<(), Error> {
+    pub async fn authorize(&self, approval: &Approval, authorized: &Authorized) -> Result<(), Error> {
         let (id, plan) = (authorized.id(), authorized.plan());
         let mut session = self.pool.transaction().await?;
         sql("INSERT INTO approvals (id, campaign, decisions, body, authorized_at) VALUES ($1, $2, $3, $4, {now})
@@ -60,23 +53,20 @@ impl Store {
         .bind(Json(approval))
         .run(&mut session)
         .await?;
-        if !obligations::request_once(&mut session, Duty::Replay, [id.0], Duration::ZERO)
-            .await?
-            .is_empty()
-        {
-            let detail =
-                format!("{} by {}", approval.statement.plan, authorized.approvers().join(", "));
+        if !obligations::request_once(&mut session, Duty::Replay, [id.0], Duration::ZERO).await?.is_empty() {
+            let detail = format!("{} by {}", approval.statement.plan, authorized.approvers().join(", "));
             audit::record(&mut session, id.to_string(), "AUTHORIZED", detail).await?;
         }
         session.commit().await
     }
 
-    /// An approval as it was authorized.
-    pub async fn approval(&self, id: ApprovalId) -> Result<Option<Approval>, Error> {
-        let row = sql("SELECT body FROM approvals WHERE id = $1")
-            .bind(id)
-            .first(&mut self.pool.reader().await?)
-            .await?;
+    /// An approval as it was authorized, unless it has ended.
+    pub async fn live_approval(&self, id: ApprovalId) -> Result<Option<Approval>, Error> {
+        let row = sql("SELECT body FROM approvals
+                       WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM approval_ends WHERE approval = $1)")
+        .bind(id)
+        .first(&mut self.pool.reader().await?)
+        .await?;
         Ok(row.map(|(Json(approval),)| approval))
     }
 
@@ -84,28 +74,20 @@ impl Store {
     pub async fn end_approval(&self, id: ApprovalId, end: End) -> Result<(), Error> {
         // A barrier, so that no successor commits after this returns.
         let mut session = self.pool.barrier().await?;
-        let new =
-            sql("INSERT INTO approval_ends (approval, reason, ended_at) VALUES ($1, $2, {now})
+        let new = sql("INSERT INTO approval_ends (approval, reason, ended_at) VALUES ($1, $2, {now})
                        ON CONFLICT DO NOTHING RETURNING approval")
-            .bind(id)
-            .bind(end)
-            .first::<(ApprovalId,)>(&mut session)
-            .await?;
+        .bind(id)
+        .bind(end)
+        .first::<(ApprovalId,)>(&mut session)
+        .await?;
         if new.is_some() {
-            audit::record(
-                &mut session,
-                id.to_string(),
-                &end.to_string().to_uppercase(),
-                String::new(),
-            )
-            .await?;
+            audit::record(&mut session, id.to_string(), &end.to_string().to_uppercase(), String::new()).await?;
         }
         session.commit().await
     }
 }
 
 pub(crate) async fn end(session: &mut Session, id: ApprovalId) -> Result<Option<End>, Error> {
-    let row =
-        sql("SELECT reason FROM approval_ends WHERE approval = $1").bind(id).first(session).await?;
+    let row = sql("SELECT reason FROM approval_ends WHERE approval = $1").bind(id).first(session).await?;
     Ok(row.map(|(end,)| end))
 }

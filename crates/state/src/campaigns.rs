@@ -41,8 +41,7 @@ impl Store {
 
         let mut session = self.pool.barrier().await?;
         let new = statement.all::<(CampaignId, Option<i64>)>(&mut session).await?;
-        let relied_on: Vec<_> =
-            new.iter().filter(|(_, reader)| reader.is_some()).map(|(id, _)| *id).collect();
+        let relied_on: Vec<_> = new.iter().filter(|(_, reader)| reader.is_some()).map(|(id, _)| *id).collect();
         let subjects: Vec<_> = relied_on.iter().map(|id| id.0).collect();
         obligations::request_once(&mut session, Duty::Assessment, subjects, Duration::ZERO).await?;
         let steps = relied_on.iter().map(|id| (id.to_string(), String::new())).collect();
@@ -98,23 +97,12 @@ impl Store {
 async fn finish(session: &mut Session, lease: &Lease) -> Result<(), Error> {
     obligations::seal(session, std::slice::from_ref(lease)).await?;
     // An incident cannot resolve while its campaign is being assessed, so it is looked at again.
-    let statement =
-        sql("UPDATE obligations SET wanted = wanted + 1 WHERE duty = $1 AND subject = $2");
+    let statement = sql("UPDATE obligations SET wanted = wanted + 1 WHERE duty = $1 AND subject = $2");
     statement.bind(Duty::Incident).bind(lease.subject).run(session).await?;
-    audit::record(
-        session,
-        CampaignId(lease.subject).to_string(),
-        "ASSESSED",
-        POLICY_VERSION.to_owned(),
-    )
-    .await
+    audit::record(session, CampaignId(lease.subject).to_string(), "ASSESSED", POLICY_VERSION.to_owned()).await
 }
 
-pub(crate) async fn change(
-    session: &mut Session,
-    id: CampaignId,
-) -> Result<Option<(i64, Change)>, Error> {
-    let row =
-        sql("SELECT seq, change FROM campaigns WHERE id = $1").bind(id).first(session).await?;
+pub(crate) async fn change(session: &mut Session, id: CampaignId) -> Result<Option<(i64, Change)>, Error> {
+    let row = sql("SELECT seq, change FROM campaigns WHERE id = $1").bind(id).first(session).await?;
     Ok(row.map(|(seq, Json(change))| (seq, change)))
 }

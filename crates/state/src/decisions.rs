@@ -91,53 +91,36 @@ impl Decision {
 
 impl Store {
     /// The decisions with these receipts. Unknown ids are left out.
-    pub async fn decisions(
-        &self,
-        receipts: &[ReceiptId],
-    ) -> Result<HashMap<ReceiptId, Decision>, Error> {
+    pub async fn decisions(&self, receipts: &[ReceiptId]) -> Result<HashMap<ReceiptId, Decision>, Error> {
         by_receipt(&mut self.pool.reader().await?, receipts).await
     }
 
     /// The decisions of up to `limit` runs that come after the cursor `after`.
-    pub async fn search(
-        &self,
-        filter: &Filter,
-        after: Option<i64>,
-        limit: usize,
-    ) -> Result<Page, Error> {
+    pub async fn search(&self, filter: &Filter, after: Option<i64>, limit: usize) -> Result<Page, Error> {
         let session = &mut self.pool.reader().await?;
         let runs = candidates(session, filter, after.unwrap_or(i64::MAX), limit).await?;
         let next = runs.last().copied().filter(|_| runs.len() == limit);
-        let receipts = sql("SELECT id FROM receipts WHERE run IN (SELECT seq FROM {batch}) ORDER BY run DESC, registered_at DESC")
-            .column("seq", runs)
-            .all::<(ReceiptId,)>(session)
-            .await?;
+        let receipts =
+            sql("SELECT id FROM receipts WHERE run IN (SELECT seq FROM {batch}) ORDER BY run DESC, registered_at DESC")
+                .column("seq", runs)
+                .all::<(ReceiptId,)>(session)
+                .await?;
         let receipts: Vec<_> = receipts.into_iter().map(|(id,)| id).collect();
         let mut decisions = by_receipt(session, &receipts).await?;
         let wanted = |decision: &Decision| {
             (filter.with_corrected || decision.corrected_by.is_none())
                 && filter.state.is_none_or(|state| state == decision.standing().state)
         };
-        Ok(Page {
-            items: receipts.iter().filter_map(|id| decisions.remove(id)).filter(wanted).collect(),
-            next,
-        })
+        Ok(Page { items: receipts.iter().filter_map(|id| decisions.remove(id)).filter(wanted).collect(), next })
     }
 }
 
 /// The runs that may match. A state is only narrowed here, since [`Standing`] alone decides it.
-async fn candidates(
-    session: &mut Session,
-    filter: &Filter,
-    before: i64,
-    limit: usize,
-) -> Result<Vec<i64>, Error> {
+async fn candidates(session: &mut Session, filter: &Filter, before: i64, limit: usize) -> Result<Vec<i64>, Error> {
     let (source, order) = match (&filter.asset, filter.state) {
         (Some(_), _) => ("dependencies d JOIN runs ON seq = d.run AND d.asset = $3", "d.run"),
         (_, Some(State::Stale | State::AtRisk)) => ("findings f JOIN runs ON seq = f.run", "f.run"),
-        (_, Some(State::Superseded)) if !filter.with_corrected => {
-            ("supersessions s JOIN runs ON seq = s.run", "s.run")
-        }
+        (_, Some(State::Superseded)) if !filter.with_corrected => ("supersessions s JOIN runs ON seq = s.run", "s.run"),
         _ => ("runs", "seq"),
     };
     // Only the conditions that are given are written, so that each can use its index.
@@ -148,21 +131,20 @@ async fn candidates(
         (filter.ended_from.is_some(), " AND ended_at >= $7"),
         (filter.ended_before.is_some(), " AND ended_at < $8"),
     ];
-    let conditions: String = conditions
-        .into_iter()
-        .filter_map(|(given, condition)| given.then_some(condition))
-        .collect();
-    let rows = sql(format!("SELECT DISTINCT {order} FROM {source} WHERE {order} < $1{conditions} ORDER BY 1 DESC LIMIT $2"))
-        .bind(before)
-        .bind(limit)
-        .bind(filter.asset.as_ref().map(asset_key))
-        .bind(filter.trace_id)
-        .bind(filter.run_id.clone())
-        .bind(filter.agent.clone())
-        .bind(filter.ended_from)
-        .bind(filter.ended_before)
-        .all(session)
-        .await?;
+    let conditions: String =
+        conditions.into_iter().filter_map(|(given, condition)| given.then_some(condition)).collect();
+    let rows =
+        sql(format!("SELECT DISTINCT {order} FROM {source} WHERE {order} < $1{conditions} ORDER BY 1 DESC LIMIT $2"))
+            .bind(before)
+            .bind(limit)
+            .bind(filter.asset.as_ref().map(asset_key))
+            .bind(filter.trace_id)
+            .bind(filter.run_id.clone())
+            .bind(filter.agent.clone())
+            .bind(filter.ended_from)
+            .bind(filter.ended_before)
+            .all(session)
+            .await?;
     Ok(rows.into_iter().map(|(run,)| run).collect())
 }
 
@@ -182,19 +164,7 @@ pub(crate) async fn by_receipt(
     let findings = findings(session, rows.iter().map(|row| row.1).collect()).await?;
 
     let mut decisions = HashMap::new();
-    for (
-        receipt,
-        run,
-        run_id,
-        agent,
-        trace_id,
-        ended_at,
-        Json(mut unproven),
-        current,
-        recovered_by,
-        refusals,
-    ) in rows
-    {
+    for (receipt, run, run_id, agent, trace_id, ended_at, Json(mut unproven), current, recovered_by, refusals) in rows {
         unproven.extend((refusals > 0).then_some(Unproven::SpanRefused));
         let findings = findings.get(&run).cloned().unwrap_or_default();
         let corrected_by = Some(current).filter(|current| *current != receipt);
@@ -215,37 +185,24 @@ pub(crate) async fn by_receipt(
     Ok(decisions)
 }
 
-async fn findings(
-    session: &mut Session,
-    runs: BTreeSet<i64>,
-) -> Result<HashMap<i64, Vec<Finding>>, Error> {
-    let rows = sql(
-        "SELECT run, campaign, reason, matched FROM findings WHERE run IN (SELECT seq FROM {batch})
-                    ORDER BY campaign, severity DESC, revision DESC",
-    )
+async fn findings(session: &mut Session, runs: BTreeSet<i64>) -> Result<HashMap<i64, Vec<Finding>>, Error> {
+    let rows = sql("SELECT run, campaign, reason, matched FROM findings WHERE run IN (SELECT seq FROM {batch})
+                    ORDER BY campaign, severity DESC, revision DESC")
     .column("seq", runs)
     .all::<(i64, i64, Reason, Json<_>)>(session)
     .await?;
-    let campaigns =
-        sql("SELECT seq, id, change FROM campaigns WHERE seq IN (SELECT wanted FROM {batch})")
-            .column("wanted", rows.iter().map(|row| row.1).collect::<BTreeSet<_>>())
-            .all::<(i64, CampaignId, Json<Arc<Change>>)>(session)
-            .await?;
-    let campaigns: HashMap<_, _> =
-        campaigns.into_iter().map(|(seq, id, Json(change))| (seq, (id, change))).collect();
+    let campaigns = sql("SELECT seq, id, change FROM campaigns WHERE seq IN (SELECT wanted FROM {batch})")
+        .column("wanted", rows.iter().map(|row| row.1).collect::<BTreeSet<_>>())
+        .all::<(i64, CampaignId, Json<Arc<Change>>)>(session)
+        .await?;
+    let campaigns: HashMap<_, _> = campaigns.into_iter().map(|(seq, id, Json(change))| (seq, (id, change))).collect();
 
     let mut findings = HashMap::<i64, Vec<Finding>>::new();
     for (run, campaign_seq, reason, Json(matched)) in rows {
-        let (campaign, change) =
-            campaigns.get(&campaign_seq).cloned().ok_or(Error::Unreadable("finding"))?;
+        let (campaign, change) = campaigns.get(&campaign_seq).cloned().ok_or(Error::Unreadable("finding"))?;
         let known = findings.entry(run).or_default();
         if known.last().is_none_or(|worst| worst.campaign != campaign) {
-            known.push(Finding {
-                campaign,
-                change,
-                assessment: Assessment { reason, matched },
-                campaign_seq,
-            });
+            known.push(Finding { campaign, change, assessment: Assessment { reason, matched }, campaign_seq });
         }
     }
     Ok(findings)

@@ -26,20 +26,19 @@ pub(crate) const SEVERITIES: [State; 5] =
     [State::Unaffected, State::Unknown, State::AtRisk, State::Stale, State::Superseded];
 
 /// Assesses receipts that are being registered against the changes that followed their reads.
-pub(crate) async fn assess_new_receipts(
-    session: &mut Session,
-    fresh: &[(i64, &Entry)],
-) -> Result<(), Error> {
+pub(crate) async fn assess_new_receipts(session: &mut Session, fresh: &[(i64, &Entry)]) -> Result<(), Error> {
     let mut earliest = BTreeMap::new();
     for (asset, reliance) in fresh.iter().flat_map(|(_, entry)| &entry.index) {
         let since = reliance.since().unwrap_or(Timestamp::MIN);
         earliest.entry(asset).and_modify(|time| *time = since.min(*time)).or_insert(since);
     }
-    let rows = sql("SELECT seq, id, change FROM {batch} CROSS JOIN campaigns WHERE asset = batch.urn AND horizon >= batch.since")
-        .column("urn", earliest.keys().map(|asset| asset_key(asset)))
-        .column("since", earliest.values().copied())
-        .all::<(i64, CampaignId, Json<Change>)>(session)
-        .await?;
+    let rows = sql(
+        "SELECT seq, id, change FROM {batch} CROSS JOIN campaigns WHERE asset = batch.urn AND horizon >= batch.since",
+    )
+    .column("urn", earliest.keys().map(|asset| asset_key(asset)))
+    .column("since", earliest.values().copied())
+    .all::<(i64, CampaignId, Json<Change>)>(session)
+    .await?;
     let mut changes = HashMap::<_, Vec<_>>::new();
     for (seq, id, Json(change)) in &rows {
         changes.entry(&change.asset).or_default().push(((*seq, *id), change));
@@ -50,13 +49,7 @@ pub(crate) async fn assess_new_receipts(
         for (asset, reliance) in &entry.index {
             for &(campaign, change) in changes.get(asset).into_iter().flatten() {
                 let (revision, agent) = (entry.revision, entry.receipt.payload().agent.id.clone());
-                hits.push(Hit {
-                    campaign,
-                    run,
-                    revision,
-                    agent,
-                    assessment: assess(reliance, campaign.1, change),
-                });
+                hits.push(Hit { campaign, run, revision, agent, assessment: assess(reliance, campaign.1, change) });
             }
         }
     }
@@ -104,9 +97,7 @@ pub(crate) async fn record(session: &mut Session, mut hits: Vec<Hit>) -> Result<
 
 /// Owes a fresh look at the tag of every receipt of `runs`.
 pub(crate) async fn request_tags(session: &mut Session, runs: Vec<i64>) -> Result<(), Error> {
-    let statement =
-        sql("SELECT id FROM receipts WHERE run IN (SELECT seq FROM {batch})").column("seq", runs);
-    let receipts: Vec<_> =
-        statement.all::<(Digest,)>(session).await?.into_iter().map(|(id,)| id).collect();
+    let statement = sql("SELECT id FROM receipts WHERE run IN (SELECT seq FROM {batch})").column("seq", runs);
+    let receipts: Vec<_> = statement.all::<(Digest,)>(session).await?.into_iter().map(|(id,)| id).collect();
     obligations::request(session, Duty::Tag, receipts).await
 }

@@ -4,18 +4,17 @@
 //! and acts on that. Asking again raises `wanted`, so a request during the work is not lost.
 //! Leases run on the database's clock. Each claim raises the fence, and only its holder can seal.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use glassbox_dbom::Digest;
+use glassbox_dbom::{Digest, ReceiptId};
+use strum::VariantArray as _;
 
 use crate::sql::{Session, sql};
 use crate::{Error, Store, audit};
 
 /// What is owed. The subject is the digest in the id of the thing named.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Duty {
     /// Publication outbox: a receipt's Document.
@@ -69,18 +68,11 @@ pub struct Backlog {
     pub last_error: Option<String>,
 }
 
-const LEASE: &str =
-    "UPDATE obligations SET fence = fence + 1, attempts = attempts + 1, leased_until = {now} + $2";
+const LEASE: &str = "UPDATE obligations SET fence = fence + 1, attempts = attempts + 1, leased_until = {now} + $2";
 
 impl Store {
     /// Leases up to `limit` obligations, oldest first. A live lease is never taken.
-    pub async fn claim(
-        &self,
-        duty: Duty,
-        due: Due,
-        limit: usize,
-        term: Duration,
-    ) -> Result<Vec<Lease>, Error> {
+    pub async fn claim(&self, duty: Duty, due: Due, limit: usize, term: Duration) -> Result<Vec<Lease>, Error> {
         let statement = sql(format!(
             "WITH free AS MATERIALIZED (
                  SELECT subject FROM obligations
@@ -95,12 +87,7 @@ impl Store {
     }
 
     /// Leases those of `subjects` that are open and not leased, due or not.
-    pub async fn claim_these(
-        &self,
-        duty: Duty,
-        subjects: &[Digest],
-        term: Duration,
-    ) -> Result<Vec<Lease>, Error> {
+    pub async fn claim_these(&self, duty: Duty, subjects: &[Digest], term: Duration) -> Result<Vec<Lease>, Error> {
         let statement = sql(format!(
             "{LEASE} WHERE duty = $1 AND subject IN (SELECT id FROM {{batch}})
                  AND done < wanted AND leased_until <= {{now}}
@@ -142,23 +129,20 @@ impl Store {
         .await
     }
 
-    /// Opens sealed obligations again, because what they published is no longer there.
-    pub async fn reopen(&self, duty: Duty, subjects: &[Digest]) -> Result<(), Error> {
+    /// Owes the publication of receipts again, because the catalog no longer shows them as it did.
+    pub async fn republish(&self, receipts: &[Digest]) -> Result<(), Error> {
         let mut session = self.pool.transaction().await?;
-        request(&mut session, duty, subjects.iter().copied()).await?;
-        let records = subjects
-            .iter()
-            .map(|subject| (subject.to_string(), format!("the catalog's {duty} differs")));
-        audit::record_all(&mut session, "DRIFT_FOUND", records.collect()).await?;
+        request(&mut session, Duty::Receipt, receipts.to_vec()).await?;
+        request(&mut session, Duty::Tag, receipts.to_vec()).await?;
+        let steps = receipts.iter().map(|receipt| (ReceiptId(*receipt).to_string(), String::new()));
+        audit::record_all(&mut session, "DRIFT_FOUND", steps.collect()).await?;
         session.commit().await
     }
 
     /// Those of `subjects` whose obligation is sealed.
     pub async fn sealed(&self, duty: Duty, subjects: &[Digest]) -> Result<HashSet<Digest>, Error> {
-        let rows = sql(
-            "SELECT subject FROM obligations
-                        WHERE duty = $1 AND subject IN (SELECT id FROM {batch}) AND done >= wanted",
-        )
+        let rows = sql("SELECT subject FROM obligations
+                        WHERE duty = $1 AND subject IN (SELECT id FROM {batch}) AND done >= wanted")
         .bind(duty)
         .column("id", subjects.iter().copied())
         .all(&mut self.pool.reader().await?)
@@ -166,15 +150,17 @@ impl Store {
         Ok(rows.into_iter().map(|(subject,)| subject).collect())
     }
 
-    /// The duties that have open obligations.
+    /// What is open of each duty.
     pub async fn backlog(&self) -> Result<Vec<Backlog>, Error> {
         let rows = sql("SELECT duty, count(*), max(last_error) FROM obligations WHERE done < wanted GROUP BY duty")
-            .all(&mut self.pool.reader().await?)
+            .all::<(Duty, u64, Option<String>)>(&mut self.pool.reader().await?)
             .await?;
-        Ok(rows
-            .into_iter()
-            .map(|(duty, open, last_error)| Backlog { duty, open, last_error })
-            .collect())
+        let mut open: HashMap<_, _> = rows.into_iter().map(|(duty, open, error)| (duty, (open, error))).collect();
+        let backlog = |&duty| {
+            let (open, last_error) = open.remove(&duty).unwrap_or_default();
+            Backlog { duty, open, last_error }
+        };
+        Ok(Duty::VARIANTS.iter().map(backlog).collect())
     }
 }
 
@@ -226,19 +212,12 @@ pub(crate) async fn hold(session: &mut Session, lease: &Lease) -> Result<i64, Er
 }
 
 /// Notes how far the work has come, for whoever takes it over.
-pub(crate) async fn advance(
-    session: &mut Session,
-    lease: &Lease,
-    progress: i64,
-) -> Result<(), Error> {
+pub(crate) async fn advance(session: &mut Session, lease: &Lease, progress: i64) -> Result<(), Error> {
     let statement = sql("UPDATE obligations SET progress = $3 WHERE duty = $1 AND subject = $2");
     statement.bind(lease.duty).bind(lease.subject).bind(progress).run(session).await
 }
 
-pub(crate) async fn seal(
-    session: &mut Session,
-    leases: &[Lease],
-) -> Result<HashSet<Digest>, Error> {
+pub(crate) async fn seal(session: &mut Session, leases: &[Lease]) -> Result<HashSet<Digest>, Error> {
     let rows = sql("UPDATE obligations
                     SET done = batch.generation, sealed_at = {now}, due_at = {now},
                         leased_until = 0, attempts = 0, last_error = NULL
@@ -254,7 +233,6 @@ pub(crate) async fn seal(
 }
 
 fn leases(duty: Duty, term: Duration, rows: Vec<(Digest, i64, i64, u64)>) -> Vec<Lease> {
-    let lease =
-        |(subject, fence, wanted, attempts)| Lease { duty, subject, attempts, term, fence, wanted };
+    let lease = |(subject, fence, wanted, attempts)| Lease { duty, subject, attempts, term, fence, wanted };
     rows.into_iter().map(lease).collect()
 }

@@ -66,8 +66,7 @@ impl Campaign {
 impl Store {
     /// Each campaign that has findings, with a number that grows whenever its status may differ.
     pub async fn campaign_revisions(&self) -> Result<Vec<(CampaignId, i64)>, Error> {
-        let statement =
-            sql("SELECT subject, wanted + done + fence FROM obligations WHERE duty = $1");
+        let statement = sql("SELECT subject, wanted + done + fence FROM obligations WHERE duty = $1");
         statement.bind(Duty::Incident).all(&mut self.pool.reader().await?).await
     }
 
@@ -76,36 +75,28 @@ impl Store {
         let session = &mut self.pool.reader().await?;
         let Some((seq, change)) = campaigns::change(session, id).await? else { return Ok(None) };
         // Before the counts: if the scan is seen to be over, the counts hold all that it found.
-        let duties = sql("SELECT duty, done, wanted, last_error FROM obligations WHERE duty IN ($1, $2) AND subject = $3")
-            .bind(Duty::Assessment)
-            .bind(Duty::Incident)
-            .bind(id)
-            .all::<(Duty, i64, i64, Option<String>)>(session)
-            .await?;
-        let open = |wanted_duty| {
-            duties.iter().any(|(duty, done, wanted, _)| *duty == wanted_duty && done < wanted)
-        };
+        let duties =
+            sql("SELECT duty, done, wanted, last_error FROM obligations WHERE duty IN ($1, $2) AND subject = $3")
+                .bind(Duty::Assessment)
+                .bind(Duty::Incident)
+                .bind(id)
+                .all::<(Duty, i64, i64, Option<String>)>(session)
+                .await?;
+        let open = |wanted_duty| duties.iter().any(|(duty, done, wanted, _)| *duty == wanted_duty && done < wanted);
         Ok(Some(Campaign {
             id,
             change,
             quarantines: tally(session, seq, id).await?,
             assessing: open(Duty::Assessment),
             incident_pending: open(Duty::Incident),
-            incident_raised: duties
-                .iter()
-                .any(|(duty, done, ..)| *duty == Duty::Incident && *done > 0),
+            incident_raised: duties.iter().any(|(duty, done, ..)| *duty == Duty::Incident && *done > 0),
             last_error: duties.into_iter().find_map(|(.., error)| error),
         }))
     }
 
     /// The campaign and agent of a quarantine.
-    pub async fn quarantine(
-        &self,
-        name: &QuarantineName,
-    ) -> Result<Option<(CampaignId, Name)>, Error> {
-        let statement = sql(
-            "SELECT id, agent FROM quarantines JOIN campaigns ON seq = campaign WHERE name = $1",
-        );
+    pub async fn quarantine(&self, name: &QuarantineName) -> Result<Option<(CampaignId, Name)>, Error> {
+        let statement = sql("SELECT id, agent FROM quarantines JOIN campaigns ON seq = campaign WHERE name = $1");
         statement.bind(name.clone()).first(&mut self.pool.reader().await?).await
     }
 
@@ -129,10 +120,7 @@ impl Store {
         .bind(limit)
         .all(&mut self.pool.reader().await?)
         .await?;
-        Ok(rows
-            .into_iter()
-            .map(|(cursor, receipt, Json(matched))| HeldDecision { cursor, receipt, matched })
-            .collect())
+        Ok(rows.into_iter().map(|(cursor, receipt, Json(matched))| HeldDecision { cursor, receipt, matched }).collect())
     }
 
     /// Whether the catalog lacks a successor or supersession that settles one of a campaign's findings.
@@ -164,12 +152,8 @@ async fn tally(session: &mut Session, seq: i64, id: CampaignId) -> Result<Vec<Qu
     .await?;
     let mut tallies = BTreeMap::<Name, Tally>::new();
     for (agent, severity, count) in rows {
-        tallies
-            .entry(agent)
-            .or_default()
-            .add(*SEVERITIES.get(severity).ok_or(Error::Unreadable("severity"))?, count);
+        tallies.entry(agent).or_default().add(*SEVERITIES.get(severity).ok_or(Error::Unreadable("severity"))?, count);
     }
-    let quarantine =
-        |(agent, tally)| Quarantine { name: QuarantineName::of(id, &agent), agent, tally };
+    let quarantine = |(agent, tally)| Quarantine { name: QuarantineName::of(id, &agent), agent, tally };
     Ok(tallies.into_iter().map(quarantine).collect())
 }

@@ -41,12 +41,7 @@ impl Entry {
     /// The receipt of a compiled run.
     pub fn new(receipt: Receipt, run: &Run) -> Self {
         let origin = [&run.trace_id.0[..], &run.span_id.0].concat();
-        Self {
-            revision: run.revision,
-            origin,
-            if_taken: Some(run.ambiguous()),
-            ..Self::whole(receipt)
-        }
+        Self { revision: run.revision, origin, if_taken: Some(run.ambiguous()), ..Self::whole(receipt) }
     }
 
     /// A receipt that no later span can correct.
@@ -54,15 +49,7 @@ impl Entry {
         let claims = Claims::of(receipt.payload());
         let index = Reliance::index(receipt.payload(), &claims);
         let (body, origin) = (receipt.to_json(), receipt.id().0.0.into());
-        Self {
-            receipt,
-            body,
-            unproven: claims.unproven,
-            index,
-            revision: 0,
-            origin,
-            if_taken: None,
-        }
+        Self { receipt, body, unproven: claims.unproven, index, revision: 0, origin, if_taken: None }
     }
 
     fn run_id(&self) -> &Name {
@@ -86,13 +73,9 @@ impl Store {
     ) -> Result<Vec<Registered>, Error> {
         let mut session = self.pool.shared().await?;
         let results = insert(&mut session, entries, term).await?;
-        let taken =
-            entries.iter().zip(&results).filter(|(_, result)| **result == Registered::Ambiguous);
-        let refusals: Vec<_> = taken
-            .filter_map(|(entry, _)| entry.if_taken.as_ref())
-            .chain(refusals)
-            .cloned()
-            .collect();
+        let taken = entries.iter().zip(&results).filter(|(_, result)| **result == Registered::Ambiguous);
+        let refusals: Vec<_> =
+            taken.filter_map(|(entry, _)| entry.if_taken.as_ref()).chain(refusals).cloned().collect();
         staging::record_refusals(&mut session, &refusals).await?;
         staging::mark_compiled(&mut session, staged).await?;
         session.commit().await?;
@@ -100,32 +83,20 @@ impl Store {
     }
 
     /// Signed receipts, byte for byte. Unknown ids are left out.
-    pub async fn receipt_bytes(
-        &self,
-        ids: &[ReceiptId],
-    ) -> Result<HashMap<ReceiptId, Vec<u8>>, Error> {
-        let statement =
-            sql("SELECT id, body FROM receipts WHERE id IN (SELECT wanted FROM {batch})");
-        let rows = statement
-            .column("wanted", ids.iter().copied())
-            .all(&mut self.pool.reader().await?)
-            .await?;
+    pub async fn receipt_bytes(&self, ids: &[ReceiptId]) -> Result<HashMap<ReceiptId, Vec<u8>>, Error> {
+        let statement = sql("SELECT id, body FROM receipts WHERE id IN (SELECT wanted FROM {batch})");
+        let rows = statement.column("wanted", ids.iter().copied()).all(&mut self.pool.reader().await?).await?;
         Ok(rows.into_iter().collect())
     }
 }
 
-pub(crate) async fn insert(
-    session: &mut Session,
-    entries: &[Entry],
-    term: Duration,
-) -> Result<Vec<Registered>, Error> {
+pub(crate) async fn insert(session: &mut Session, entries: &[Entry], term: Duration) -> Result<Vec<Registered>, Error> {
     let mut by_run = BTreeMap::new();
     for entry in entries {
         by_run.entry(entry.run_id()).or_insert(entry);
     }
     let advanced = advance_runs(session, &by_run).await?;
-    let fresh: Vec<(i64, &Entry)> =
-        advanced.iter().map(|(seq, run_id)| (*seq, by_run[run_id])).collect();
+    let fresh: Vec<(i64, &Entry)> = advanced.iter().map(|(seq, run_id)| (*seq, by_run[run_id])).collect();
 
     sql("INSERT INTO receipts (id, run, unproven, body, registered_at)
          SELECT id, run, gaps, body, {now} FROM {batch} WHERE true ON CONFLICT DO NOTHING")
@@ -140,8 +111,7 @@ pub(crate) async fn insert(
     let leases = obligations::request_once(session, Duty::Receipt, ids, term).await?;
     findings::assess_new_receipts(session, &fresh).await?;
 
-    let mut leases: HashMap<_, _> =
-        leases.into_iter().map(|lease| (ReceiptId(lease.subject), lease)).collect();
+    let mut leases: HashMap<_, _> = leases.into_iter().map(|lease| (ReceiptId(lease.subject), lease)).collect();
     let granted: Vec<_> = entries.iter().map(|entry| leases.remove(&entry.receipt.id())).collect();
     let others = entries.iter().zip(&granted).filter(|(_, lease)| lease.is_none());
     let current = sql("SELECT origin, receipt FROM runs WHERE run_id IN (SELECT id FROM {batch})")
@@ -149,8 +119,7 @@ pub(crate) async fn insert(
         .all::<(Vec<u8>, ReceiptId)>(session)
         .await?;
     let current: HashMap<_, _> = current.into_iter().collect();
-    let result = |(entry, lease): (&Entry, Option<Lease>)| match (lease, current.get(&entry.origin))
-    {
+    let result = |(entry, lease): (&Entry, Option<Lease>)| match (lease, current.get(&entry.origin)) {
         (Some(lease), _) => Registered::New(lease),
         (None, Some(id)) => Registered::Known(*id),
         (None, None) => Registered::Ambiguous,
@@ -159,10 +128,7 @@ pub(crate) async fn insert(
 }
 
 /// Points each run at its entry, if that is the run's first or knows more. Returns those runs.
-async fn advance_runs(
-    session: &mut Session,
-    entries: &BTreeMap<&Name, &Entry>,
-) -> Result<Vec<(i64, Name)>, Error> {
+async fn advance_runs(session: &mut Session, entries: &BTreeMap<&Name, &Entry>) -> Result<Vec<(i64, Name)>, Error> {
     let runs = || entries.values().map(|entry| &entry.receipt.payload().run);
     sql("INSERT INTO runs (run_id, agent, trace_id, origin, ended_at, revision, receipt)
          SELECT run_id, agent, trace_id, origin, ended_at, revision, receipt FROM {batch} WHERE true
@@ -173,10 +139,7 @@ async fn advance_runs(
     .column("agent", entries.values().map(|entry| entry.receipt.payload().agent.id.clone()))
     .column("trace_id", runs().map(|run| run.trace_id))
     .column("origin", entries.values().map(|entry| entry.origin.clone()))
-    .column(
-        "ended_at",
-        runs().map(|run| run.ended_at.as_ref().unwrap_or(&run.started_at).instant()),
-    )
+    .column("ended_at", runs().map(|run| run.ended_at.as_ref().unwrap_or(&run.started_at).instant()))
     .column("revision", entries.values().map(|entry| entry.revision))
     .column("receipt", entries.values().map(|entry| entry.receipt.id()))
     .all(session)
@@ -184,10 +147,8 @@ async fn advance_runs(
 }
 
 async fn index_dependencies(session: &mut Session, fresh: &[(i64, &Entry)]) -> Result<(), Error> {
-    let rows: Vec<_> = fresh
-        .iter()
-        .flat_map(|(seq, entry)| entry.index.iter().map(|read| (*seq, entry.revision, read)))
-        .collect();
+    let rows: Vec<_> =
+        fresh.iter().flat_map(|(seq, entry)| entry.index.iter().map(|read| (*seq, entry.revision, read))).collect();
     sql("INSERT INTO dependencies (asset, run, revision, reliance)
          SELECT asset, run, revision, reliance FROM {batch} WHERE true
          ON CONFLICT (asset, run) DO UPDATE SET revision = excluded.revision, reliance = excluded.reliance")

@@ -8,9 +8,7 @@ use glassbox_replay::{ApprovalId, BundleId, Progress, Supersession, Supersession
 
 use crate::findings::{self, Hit};
 use crate::sql::{Json, Session, sql};
-use crate::{
-    Decision, Duty, Entry, Error, Lease, Store, approvals, audit, decisions, obligations, receipts,
-};
+use crate::{Decision, Duty, Entry, Error, Lease, Store, approvals, audit, decisions, obligations, receipts};
 
 const CHANGED: &str = "CHANGED";
 const UNCHANGED: &str = "UNCHANGED";
@@ -32,21 +30,11 @@ impl Store {
     /// The bundles that have an outcome under an approval.
     pub async fn replayed(&self, id: ApprovalId) -> Result<HashSet<BundleId>, Error> {
         let statement = sql("SELECT bundle FROM replays WHERE approval = $1").bind(id);
-        Ok(statement
-            .all(&mut self.pool.reader().await?)
-            .await?
-            .into_iter()
-            .map(|(bundle,)| bundle)
-            .collect())
+        Ok(statement.all(&mut self.pool.reader().await?).await?.into_iter().map(|(bundle,)| bundle).collect())
     }
 
     /// Records outcomes under a leased approval. Returns false, recording nothing, if it has ended.
-    pub async fn conclude(
-        &self,
-        lease: &Lease,
-        campaign: CampaignId,
-        results: Vec<Replayed>,
-    ) -> Result<bool, Error> {
+    pub async fn conclude(&self, lease: &Lease, campaign: CampaignId, results: Vec<Replayed>) -> Result<bool, Error> {
         let approval = ApprovalId(lease.subject);
         let mut session = self.pool.barrier().await?;
         obligations::hold(&mut session, lease).await?;
@@ -108,15 +96,11 @@ impl Store {
     }
 
     /// Stored supersessions. Unknown ids are left out.
-    pub async fn supersessions(
-        &self,
-        ids: &[SupersessionId],
-    ) -> Result<HashMap<SupersessionId, Supersession>, Error> {
-        let rows =
-            sql("SELECT id, body FROM supersessions WHERE id IN (SELECT wanted FROM {batch})")
-                .column("wanted", ids.iter().copied())
-                .all(&mut self.pool.reader().await?)
-                .await?;
+    pub async fn supersessions(&self, ids: &[SupersessionId]) -> Result<HashMap<SupersessionId, Supersession>, Error> {
+        let rows = sql("SELECT id, body FROM supersessions WHERE id IN (SELECT wanted FROM {batch})")
+            .column("wanted", ids.iter().copied())
+            .all(&mut self.pool.reader().await?)
+            .await?;
         Ok(rows.into_iter().map(|(id, Json(supersession))| (id, supersession)).collect())
     }
 }
@@ -124,18 +108,13 @@ impl Store {
 /// The counts of outcomes, without what is still to be published.
 async fn progress(session: &mut Session, id: ApprovalId) -> Result<Option<Progress>, Error> {
     let end = approvals::end(session, id).await?;
-    let planned = sql("SELECT decisions FROM approvals WHERE id = $1")
-        .bind(id)
-        .first::<(u64,)>(session)
-        .await?;
-    let statement =
-        sql("SELECT outcome, count(*) FROM replays WHERE approval = $1 GROUP BY outcome").bind(id);
+    let planned = sql("SELECT decisions FROM approvals WHERE id = $1").bind(id).first::<(u64,)>(session).await?;
+    let statement = sql("SELECT outcome, count(*) FROM replays WHERE approval = $1 GROUP BY outcome").bind(id);
     let mut failures: BTreeMap<String, u64> = statement.all(session).await?.into_iter().collect();
-    let [changed, unchanged, skipped] = [CHANGED, UNCHANGED, ALREADY_RECOVERED]
-        .map(|outcome| failures.remove(outcome).unwrap_or_default());
+    let [changed, unchanged, skipped] =
+        [CHANGED, UNCHANGED, ALREADY_RECOVERED].map(|outcome| failures.remove(outcome).unwrap_or_default());
     let (decisions,) = planned.unwrap_or_default();
-    let progress =
-        Progress { decisions, changed, unchanged, skipped, failures, end, ..Progress::default() };
+    let progress = Progress { decisions, changed, unchanged, skipped, failures, end, ..Progress::default() };
     Ok((planned.is_some() || end.is_some()).then_some(progress))
 }
 
@@ -179,8 +158,7 @@ async fn supersede(
     let ids: Vec<_> = links.iter().map(|(_, link)| link.id().0).collect();
     obligations::request_once(session, Duty::Supersession, ids, Duration::ZERO).await?;
     findings::request_tags(session, links.iter().map(|(source, _)| source.run).collect()).await?;
-    let touched: Vec<_> =
-        links.iter().flat_map(|(source, _)| &source.findings).map(|it| it.campaign.0).collect();
+    let touched: Vec<_> = links.iter().flat_map(|(source, _)| &source.findings).map(|it| it.campaign.0).collect();
     obligations::request(session, Duty::Incident, touched).await?;
     Ok(outcomes)
 }
@@ -195,17 +173,14 @@ async fn hand_over_findings(
     let successors = decisions::by_receipt(session, &ids).await?;
     let mut hits = Vec::new();
     for (source, link) in links {
-        let successor =
-            successors.get(&link.successor).ok_or(Error::Unreadable("successor receipt"))?;
-        hits.extend(source.findings.iter().filter(|finding| finding.campaign != settled).map(
-            |finding| Hit {
-                campaign: (finding.campaign_seq, finding.campaign),
-                run: successor.run,
-                revision: 0,
-                agent: successor.agent.clone(),
-                assessment: finding.assessment.clone(),
-            },
-        ));
+        let successor = successors.get(&link.successor).ok_or(Error::Unreadable("successor receipt"))?;
+        hits.extend(source.findings.iter().filter(|finding| finding.campaign != settled).map(|finding| Hit {
+            campaign: (finding.campaign_seq, finding.campaign),
+            run: successor.run,
+            revision: 0,
+            agent: successor.agent.clone(),
+            assessment: finding.assessment.clone(),
+        }));
     }
     findings::record(session, hits).await
 }

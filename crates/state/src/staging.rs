@@ -19,10 +19,8 @@ pub struct Staged {
 impl Store {
     /// Makes fragments durable. Each stays uncompiled until [`Store::register`] is given it.
     pub async fn stage(&self, fragments: Vec<Fragment>) -> Result<Vec<Staged>, Error> {
-        let bodies: Vec<_> = fragments
-            .iter()
-            .map(|it| serde_json::to_vec(it).expect("facts have string keys"))
-            .collect();
+        let bodies: Vec<_> =
+            fragments.iter().map(|it| serde_json::to_vec(it).expect("facts have string keys")).collect();
         let staged = |(fragment, body)| Staged { fragment, digest: Digest::of(body) };
         let staged: Vec<_> = fragments.into_iter().zip(&bodies).map(staged).collect();
         sql("INSERT INTO fragments (trace_id, digest, body, staged_at)
@@ -51,13 +49,12 @@ impl Store {
 
     /// Fragments whose request did not get as far as registering, at least `age` ago.
     pub async fn uncompiled(&self, age: Duration, limit: usize) -> Result<Vec<Staged>, Error> {
-        let rows =
-            sql("SELECT body, digest FROM fragments WHERE compiled = 0 AND staged_at <= {now} - $1
+        let rows = sql("SELECT body, digest FROM fragments WHERE compiled = 0 AND staged_at <= {now} - $1
                         ORDER BY staged_at LIMIT $2")
-            .bind(age)
-            .bind(limit)
-            .all(&mut self.pool.reader().await?)
-            .await?;
+        .bind(age)
+        .bind(limit)
+        .all(&mut self.pool.reader().await?)
+        .await?;
         Ok(rows.into_iter().map(|(Json(fragment), digest)| Staged { fragment, digest }).collect())
     }
 
@@ -97,10 +94,7 @@ async fn for_each(session: &mut Session, action: &str, staged: &[Staged]) -> Res
         .await
 }
 
-pub(crate) async fn record_refusals(
-    session: &mut Session,
-    refusals: &[Refusal],
-) -> Result<(), Error> {
+pub(crate) async fn record_refusals(session: &mut Session, refusals: &[Refusal]) -> Result<(), Error> {
     sql("INSERT INTO refusals (trace_id, span_id, code, message, run_id, recorded_at)
          SELECT trace, span, kind, cause, run, {now} FROM {batch} WHERE true ORDER BY 1, 2, 3 ON CONFLICT DO NOTHING")
     .column("trace", refusals.iter().map(|refusal| refusal.trace_id))

@@ -36,9 +36,7 @@ pub enum Error {
     #[error("the database failed: {0}")]
     Database(sqlx::Error),
     /// A later release has migrated it.
-    #[error(
-        "the database has schema version {0}, which is newer than this release; upgrade GlassBox"
-    )]
+    #[error("the database has schema version {0}, which is newer than this release; upgrade GlassBox")]
     NewerSchema(i64),
     /// Its schema could not be brought up to date.
     #[error("the database could not be migrated: {0}")]
@@ -73,8 +71,7 @@ impl Store {
             Location::Postgres(dsn) => postgres(dsn).await?,
             Location::Sqlite(path) => sqlite(path).await?,
         };
-        let installation =
-            sql("SELECT id FROM installation").first(&mut pool.reader().await?).await?;
+        let installation = sql("SELECT id FROM installation").first(&mut pool.reader().await?).await?;
         let (installation,) = installation.ok_or(Error::Unreadable("installation id"))?;
         Ok(Self { pool, installation })
     }
@@ -110,8 +107,5 @@ async fn sqlite(path: &Path) -> Result<Pool, Error> {
     // With one connection, this process's writers queue in order and do not poll the file's lock.
     let writer = pool().max_connections(1).connect_with(options.clone()).await?;
     sqlx::migrate!("../../migrations/sqlite").run(&writer).await?;
-    Ok(Pool::Sqlite {
-        writer,
-        readers: pool().max_connections(4).connect_lazy_with(options.read_only(true)),
-    })
+    Ok(Pool::Sqlite { writer, readers: pool().max_connections(4).connect_lazy_with(options.read_only(true)) })
 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 
 /// The largest value, as JSON.
-pub const MAX_VALUE_BYTES: usize = 16 << 20;
+pub const MAX_VALUE_BYTES: u32 = 16 << 20;
 
 /// A directory of raw values.
 #[derive(Debug, Clone)]
@@ -57,7 +57,7 @@ impl ValueStore {
             return Ok(digest);
         }
         let text = value.to_string();
-        if text.len() > MAX_VALUE_BYTES {
+        if text.len() > MAX_VALUE_BYTES as usize {
             return Err(ValueError::TooLarge);
         }
         self.write(&self.path(&digest), text.as_bytes()).map_err(|error| self.unusable(&error))?;
@@ -68,18 +68,11 @@ impl ValueStore {
     pub fn get(&self, digest: &Digest) -> Result<Value, ValueError> {
         let mut text = Vec::new();
         File::open(self.path(digest))
-            .and_then(|file| file.take(MAX_VALUE_BYTES as u64).read_to_end(&mut text))
+            .and_then(|file| file.take(MAX_VALUE_BYTES.into()).read_to_end(&mut text))
             .map_err(|error| {
-                if error.kind() == io::ErrorKind::NotFound {
-                    ValueError::Missing
-                } else {
-                    self.unusable(&error)
-                }
+                if error.kind() == io::ErrorKind::NotFound { ValueError::Missing } else { self.unusable(&error) }
             })?;
-        json::parse(&text)
-            .ok()
-            .filter(|value| value_digest(value) == *digest)
-            .ok_or(ValueError::Altered)
+        json::parse(&text).ok().filter(|value| value_digest(value) == *digest).ok_or(ValueError::Altered)
     }
 
     fn path(&self, digest: &Digest) -> PathBuf {
@@ -130,9 +123,6 @@ mod tests {
     #[test]
     fn an_unknown_digest_is_missing() {
         let directory = tempfile::tempdir().unwrap();
-        assert!(matches!(
-            ValueStore::new(directory.path()).get(&Digest::UNKNOWN),
-            Err(ValueError::Missing)
-        ));
+        assert!(matches!(ValueStore::new(directory.path()).get(&Digest::UNKNOWN), Err(ValueError::Missing)));
     }
 }

@@ -47,9 +47,7 @@ fn main() -> Result<()> {
     let _ = rustls::crypto::ring::default_provider().install_default();
     match Command::parse() {
         Command::Run { orders, value_store } => run(&orders, value_store),
-        Command::Replay => {
-            Ok(serde_json::to_writer(io::stdout(), &replay(&Request::read(io::stdin())?)?)?)
-        }
+        Command::Replay => Ok(serde_json::to_writer(io::stdout(), &replay(&Request::read(io::stdin())?)?)?),
     }
 }
 
@@ -68,9 +66,7 @@ fn run(file: &Path, value_store: Option<PathBuf>) -> Result<()> {
     for order in &orders {
         let price = pricing::run(&recorder, order).map(|quote| format!("{} EUR", quote.price));
         let carrier = shipping::run(&recorder, order).map(|shipment| shipment.carrier.to_owned());
-        for (run_id, decision) in
-            [(pricing::run_id(order), price), (shipping::run_id(order), carrier)]
-        {
+        for (run_id, decision) in [(pricing::run_id(order), price), (shipping::run_id(order), carrier)] {
             match decision {
                 Ok(decision) => println!("{run_id:<12} {decision}"),
                 Err(error) => {

@@ -20,9 +20,7 @@ impl Euros {
             Value::Number(number) => Self::parse(&number.to_string()),
             Value::String(text) => {
                 // A comma is kept, so that "19,99" is refused rather than read as 19.
-                let end = text
-                    .find(|letter| !matches!(letter, '0'..='9' | '.' | ','))
-                    .unwrap_or(text.len());
+                let end = text.find(|letter| !matches!(letter, '0'..='9' | '.' | ',')).unwrap_or(text.len());
                 Self::parse(text[..end].trim_end_matches(['.', ',']))
             }
             _ => None,
@@ -73,9 +71,7 @@ mod tests {
 
     #[test]
     fn nothing_else_is_guessed_at() {
-        for amount in
-            [json!(null), json!(-1), json!(1.2345e30), json!(""), json!("EUR 19"), json!("19,99")]
-        {
+        for amount in [json!(null), json!(-1), json!(1.2345e30), json!(""), json!("EUR 19"), json!("19,99")] {
             assert!(Euros::read(&amount).is_err(), "{amount}");
         }
     }

@@ -8,9 +8,7 @@ use serde_json::Value;
 
 /// The table's name in the catalog.
 pub static ORDERS: LazyLock<Urn> = LazyLock::new(|| {
-    "urn:li:dataset:(urn:li:dataPlatform:postgres,shop.public.orders,PROD)"
-        .parse()
-        .expect("the URN is well formed")
+    "urn:li:dataset:(urn:li:dataPlatform:postgres,shop.public.orders,PROD)".parse().expect("the URN is well formed")
 });
 
 /// A row of the table.

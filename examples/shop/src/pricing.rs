@@ -22,8 +22,7 @@ const TAX_PERCENT: u64 = 19;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const SOURCE: &str = concat!(include_str!("pricing.rs"), include_str!("money.rs"));
 
-static AGENT: LazyLock<Agent> =
-    LazyLock::new(|| Agent::new(ID, "checkout").pinned(VERSION, SOURCE));
+static AGENT: LazyLock<Agent> = LazyLock::new(|| Agent::new(ID, "checkout").pinned(VERSION, SOURCE));
 
 static READ_AMOUNT: LazyLock<Tool> = LazyLock::new(|| {
     let schema = json!({"type": "object", "properties": {"order": {"type": "string"}, "note": {"type": "string"}}});

@@ -12,9 +12,8 @@ use crate::orders::{ORDERS, Order, Ticket};
 
 pub const ID: &str = "shipping_agent";
 
-static AGENT: LazyLock<Agent> = LazyLock::new(|| {
-    Agent::new(ID, "checkout").pinned(env!("CARGO_PKG_VERSION"), include_str!("shipping.rs"))
-});
+static AGENT: LazyLock<Agent> =
+    LazyLock::new(|| Agent::new(ID, "checkout").pinned(env!("CARGO_PKG_VERSION"), include_str!("shipping.rs")));
 
 #[derive(Serialize)]
 pub struct Shipment {

@@ -12,9 +12,7 @@ use anyhow::{Context, Result, bail};
 use opentelemetry_sdk::{
     Resource,
     error::OTelSdkResult,
-    trace::{
-        BatchConfigBuilder, BatchSpanProcessor, Sampler, SdkTracerProvider, SpanData, SpanExporter,
-    },
+    trace::{BatchConfigBuilder, BatchSpanProcessor, Sampler, SdkTracerProvider, SpanData, SpanExporter},
 };
 
 const PATIENCE: Duration = Duration::from_mins(10);
@@ -29,12 +27,9 @@ impl Telemetry {
     pub fn start(spans: usize) -> Result<Self> {
         let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().build()?;
         let failure = Arc::default();
-        let batches =
-            BatchSpanProcessor::builder(Watched { exporter, failure: Arc::clone(&failure) })
-                .with_batch_config(
-                    BatchConfigBuilder::default().with_max_queue_size(spans.max(2048)).build(),
-                )
-                .build();
+        let batches = BatchSpanProcessor::builder(Watched { exporter, failure: Arc::clone(&failure) })
+            .with_batch_config(BatchConfigBuilder::default().with_max_queue_size(spans.max(2048)).build())
+            .build();
         let provider = SdkTracerProvider::builder()
             .with_resource(Resource::builder().with_service_name(env!("CARGO_PKG_NAME")).build())
             .with_sampler(Sampler::AlwaysOn)

@@ -73,11 +73,8 @@ impl<'a> Call<'a> {
         let mut attributes = tool.attributes();
         attributes.push(KeyValue::new(RUN_ID, run.id.clone()));
         attributes.push(KeyValue::new(tool::INPUT_DIGEST, value_digest(arguments).to_string()));
-        attributes
-            .extend(key.map(|digest| KeyValue::new(tool::IDEMPOTENCY_KEY, digest.to_string())));
-        attributes.extend(
-            safeguards.approval_id.map(|id| KeyValue::new(tool::APPROVAL_ID, id.to_owned())),
-        );
+        attributes.extend(key.map(|digest| KeyValue::new(tool::IDEMPOTENCY_KEY, digest.to_string())));
+        attributes.extend(safeguards.approval_id.map(|id| KeyValue::new(tool::APPROVAL_ID, id.to_owned())));
 
         let context = run.recorder.open(run.context(), tool::OPERATION, &tool.id, attributes);
         let recording = context.span().is_recording() && context.span().span_context().is_sampled();
@@ -118,8 +115,7 @@ impl Drop for Call<'_> {
             Ending::Blocked => ("BLOCKED", None, Some("PolicyViolationError")),
         };
         let mut attributes = vec![KeyValue::new(tool::STATUS, status)];
-        attributes
-            .extend(result.map(|digest| KeyValue::new(tool::OUTPUT_DIGEST, digest.to_string())));
+        attributes.extend(result.map(|digest| KeyValue::new(tool::OUTPUT_DIGEST, digest.to_string())));
         close(&self.context, error_type, attributes);
     }
 }

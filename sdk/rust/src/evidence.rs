@@ -45,13 +45,7 @@ impl Evidence {
 
     /// Something that the catalog does not know, of a kind such as `document`.
     pub fn uncatalogued(entity_type: impl Into<String>) -> Self {
-        Self {
-            entity_type: entity_type.into(),
-            asset: None,
-            field: None,
-            role: Role::Input,
-            complete: false,
-        }
+        Self { entity_type: entity_type.into(), asset: None, field: None, role: Role::Input, complete: false }
     }
 
     /// Gives it a role other than [`Role::Input`].

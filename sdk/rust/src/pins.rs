@@ -36,15 +36,9 @@ impl Agent {
     }
 
     pub(crate) fn attributes(&self) -> Vec<KeyValue> {
-        let mut attributes = vec![
-            KeyValue::new(agent::ID, self.id.clone()),
-            KeyValue::new(agent::WORKFLOW, self.workflow.clone()),
-        ];
-        attributes.extend(
-            self.workflow_version
-                .clone()
-                .map(|version| KeyValue::new(agent::WORKFLOW_VERSION, version)),
-        );
+        let mut attributes =
+            vec![KeyValue::new(agent::ID, self.id.clone()), KeyValue::new(agent::WORKFLOW, self.workflow.clone())];
+        attributes.extend(self.workflow_version.clone().map(|version| KeyValue::new(agent::WORKFLOW_VERSION, version)));
         if let Some((version, source)) = &self.pin {
             attributes.push(KeyValue::new(agent::VERSION, version.clone()));
             attributes.push(KeyValue::new(agent::SOURCE_DIGEST, source.to_string()));
@@ -93,20 +87,13 @@ impl Tool {
 
     /// Pins the tool to a version, the SHA-256 of its source and the value digest of its arguments' schema.
     #[must_use]
-    pub fn pinned(
-        self,
-        version: impl Into<String>,
-        source: impl AsRef<[u8]>,
-        schema: &Value,
-    ) -> Self {
+    pub fn pinned(self, version: impl Into<String>, source: impl AsRef<[u8]>, schema: &Value) -> Self {
         Self { pin: Some((version.into(), Digest::of(source), value_digest(schema))), ..self }
     }
 
     pub(crate) fn attributes(&self) -> Vec<KeyValue> {
-        let mut attributes = vec![
-            KeyValue::new(tool::NAME, self.id.clone()),
-            KeyValue::new(tool::EFFECT, self.effect.code()),
-        ];
+        let mut attributes =
+            vec![KeyValue::new(tool::NAME, self.id.clone()), KeyValue::new(tool::EFFECT, self.effect.code())];
         if let Some((version, source, schema)) = &self.pin {
             attributes.push(KeyValue::new(tool::VERSION, version.clone()));
             attributes.push(KeyValue::new(tool::SOURCE_DIGEST, source.to_string()));

@@ -53,10 +53,7 @@ impl Recorder {
             .with_version(env!("CARGO_PKG_VERSION"))
             .with_schema_url(profile::SCHEMA_URL)
             .build();
-        Self {
-            tracer: Arc::new(BoxedTracer::new(Box::new(provider.tracer_with_scope(scope)))),
-            store: None,
-        }
+        Self { tracer: Arc::new(BoxedTracer::new(Box::new(provider.tracer_with_scope(scope)))), store: None }
     }
 
     /// Keeps each run's input, evidence and output in the application's own store, for replay.
@@ -69,12 +66,7 @@ impl Recorder {
     ///
     /// Keep data that may later be corrected out of `input`, and observe it as evidence instead: a replay
     /// is given the input unchanged. Within another run, use [`Run::start_child`].
-    pub fn start(
-        &self,
-        agent: &Agent,
-        run_id: impl Into<String>,
-        input: &impl Serialize,
-    ) -> Result<Run<'_>, Error> {
+    pub fn start(&self, agent: &Agent, run_id: impl Into<String>, input: &impl Serialize) -> Result<Run<'_>, Error> {
         Run::start(self, None, agent, run_id.into(), input)
     }
 
@@ -94,17 +86,9 @@ impl Recorder {
     }
 
     /// The read has happened, so it is recorded even if its value cannot be: recall must still find it.
-    pub(crate) fn observe(
-        &self,
-        on: &Context,
-        evidence: &Evidence,
-        value: &impl Serialize,
-    ) -> Result<(), Error> {
+    pub(crate) fn observe(&self, on: &Context, evidence: &Evidence, value: &impl Serialize) -> Result<(), Error> {
         let value = to_json(value);
-        on.span().add_event(
-            profile::evidence::EVENT,
-            evidence.attributes(value.as_ref().ok().map(value_digest)),
-        );
+        on.span().add_event(profile::evidence::EVENT, evidence.attributes(value.as_ref().ok().map(value_digest)));
         self.keep(&value?).map(drop)
     }
 
@@ -120,11 +104,7 @@ pub(crate) fn to_json(value: &impl Serialize) -> Result<Value, Error> {
 }
 
 /// Ends the span of `context`. It has the status `ERROR` exactly when it has an error type.
-pub(crate) fn close(
-    context: &Context,
-    error_type: Option<&'static str>,
-    attributes: Vec<KeyValue>,
-) {
+pub(crate) fn close(context: &Context, error_type: Option<&'static str>, attributes: Vec<KeyValue>) {
     let span = context.span();
     span.set_attributes(attributes);
     if let Some(error_type) = error_type {

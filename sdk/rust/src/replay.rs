@@ -86,9 +86,7 @@ impl Request {
         let mut values = self
             .evidence
             .iter()
-            .filter(|read| {
-                read.asset.as_ref() == Some(dataset) && read.field.as_deref() == Some(field)
-            })
+            .filter(|read| read.asset.as_ref() == Some(dataset) && read.field.as_deref() == Some(field))
             .map(|read| &read.value);
         let value = values.next().ok_or_else(|| Error::NotObserved(field.to_owned()))?;
         if values.any(|other| other != value) {
@@ -116,10 +114,11 @@ mod tests {
     const ORDERS: &str = "urn:li:dataset:(urn:li:dataPlatform:postgres,shop.orders,PROD)";
 
     fn request(protocol: &str, amounts: &[Value]) -> Result<Request, Error> {
-        let mut evidence =
-            vec![json!({"id": "gbx:evidence:0", "asset": null, "field": null, "value": null})];
+        let mut evidence = vec![json!({"id": "gbx:evidence:0", "asset": null, "field": null, "value": null})];
         evidence.extend(
-            amounts.iter().map(|value| json!({"id": "gbx:evidence:1", "asset": ORDERS, "field": "amount", "value": value})),
+            amounts
+                .iter()
+                .map(|value| json!({"id": "gbx:evidence:1", "asset": ORDERS, "field": "amount", "value": value})),
         );
         let request = json!({"protocol": protocol, "agent": "pricing_agent", "input": 7, "evidence": evidence});
         Request::read(request.to_string().as_bytes())
@@ -132,10 +131,7 @@ mod tests {
     #[test]
     fn a_request_gives_its_agent_input_and_evidence() {
         let request = request(PROTOCOL, &[json!(5)]).unwrap();
-        assert_eq!(
-            (request.agent(), request.input(), request.evidence().len()),
-            ("pricing_agent", Ok(7), 2)
-        );
+        assert_eq!((request.agent(), request.input(), request.evidence().len()), ("pricing_agent", Ok(7), 2));
     }
 
     #[test]

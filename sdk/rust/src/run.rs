@@ -50,20 +50,11 @@ impl<'a> Run<'a> {
     ) -> Result<Self, Error> {
         let mut attributes = agent.attributes();
         attributes.push(KeyValue::new(RUN_ID, id.clone()));
-        attributes
-            .push(KeyValue::new(agent::INPUT_DIGEST, recorder.keep(&to_json(input)?)?.to_string()));
-        attributes
-            .extend(parent.map(|parent| KeyValue::new(agent::PARENT_RUN_ID, parent.id.clone())));
+        attributes.push(KeyValue::new(agent::INPUT_DIGEST, recorder.keep(&to_json(input)?)?.to_string()));
+        attributes.extend(parent.map(|parent| KeyValue::new(agent::PARENT_RUN_ID, parent.id.clone())));
         let within = parent.map_or_else(Context::current, |parent| parent.context.clone());
         let context = recorder.open(&within, agent::OPERATION, &agent.id, attributes);
-        Ok(Self {
-            recorder,
-            id,
-            context,
-            tool_calls: 0.into(),
-            child_runs: 0.into(),
-            ending: Ending::Cancelled,
-        })
+        Ok(Self { recorder, id, context, tool_calls: 0.into(), child_runs: 0.into(), ending: Ending::Cancelled })
     }
 
     /// Starts a run that is part of this one, and gets a receipt of its own.
@@ -120,14 +111,9 @@ impl<'a> Run<'a> {
         self.ending = Ending::Failed(type_name::<E>());
     }
 
-    fn conclude(
-        mut self,
-        ending: fn(Digest) -> Ending,
-        output: &impl Serialize,
-    ) -> Result<(), Error> {
+    fn conclude(mut self, ending: fn(Digest) -> Ending, output: &impl Serialize) -> Result<(), Error> {
         let digest = to_json(output).and_then(|output| self.recorder.keep(&output));
-        self.ending =
-            digest.as_ref().map_or(Ending::Failed(type_name::<Error>()), |&digest| ending(digest));
+        self.ending = digest.as_ref().map_or(Ending::Failed(type_name::<Error>()), |&digest| ending(digest));
         digest.map(drop)
     }
 }
@@ -145,8 +131,7 @@ impl Drop for Run<'_> {
             KeyValue::new(agent::TOOL_CALLS, *self.tool_calls.get_mut()),
             KeyValue::new(agent::CHILD_RUNS, *self.child_runs.get_mut()),
         ];
-        attributes
-            .extend(output.map(|digest| KeyValue::new(agent::OUTPUT_DIGEST, digest.to_string())));
+        attributes.extend(output.map(|digest| KeyValue::new(agent::OUTPUT_DIGEST, digest.to_string())));
         close(&self.context, error_type, attributes);
     }
 }

@@ -5,9 +5,7 @@
 use std::{collections::BTreeMap, io};
 
 use glassbox_dbom::{Digest, value_digest};
-use glassbox_sdk::{
-    Agent, Effect, Error, Evidence, Recorder, Role, Safeguards, Tool, Urn, ValueStore,
-};
+use glassbox_sdk::{Agent, Effect, Error, Evidence, Recorder, Role, Safeguards, Tool, Urn, ValueStore};
 use opentelemetry::{
     KeyValue,
     trace::{SpanKind, Status},
@@ -32,8 +30,7 @@ fn object(attributes: &[KeyValue]) -> Value {
         opentelemetry::Value::I64(number) => json!(number),
         other => json!(other.as_str()),
     };
-    let members: BTreeMap<_, _> =
-        attributes.iter().map(|pair| (pair.key.as_str(), value(&pair.value))).collect();
+    let members: BTreeMap<_, _> = attributes.iter().map(|pair| (pair.key.as_str(), value(&pair.value))).collect();
     assert_eq!(members.len(), attributes.len(), "a key is repeated");
     json!(members)
 }
@@ -54,8 +51,7 @@ fn digest(text: &str) -> Digest {
 fn a_run_is_written_in_the_pinned_profile() {
     let spans = record(|recorder| {
         let agent = agent().pinned("1.0", "agent code").with_workflow_version("3");
-        let tool =
-            Tool::new("read_amount", Effect::ReadOnly).pinned("2.0", "tool code", &json!("schema"));
+        let tool = Tool::new("read_amount", Effect::ReadOnly).pinned("2.0", "tool code", &json!("schema"));
         let run = recorder.start(&agent, "price-1", &"secret input").unwrap();
         let call = run.call(&tool, &"secret arguments").unwrap();
         call.observe(&amount().complete(), &"secret amount").unwrap();
@@ -64,16 +60,10 @@ fn a_run_is_written_in_the_pinned_profile() {
     });
     let [tool, agent] = &spans[..] else { panic!("{spans:?}") };
 
-    assert_eq!(
-        (&*agent.name, &*tool.name),
-        ("invoke_agent pricing_agent", "execute_tool read_amount")
-    );
+    assert_eq!((&*agent.name, &*tool.name), ("invoke_agent pricing_agent", "execute_tool read_amount"));
     assert_eq!(tool.parent_span_id, agent.span_context.span_id());
     for span in &spans {
-        assert_eq!(
-            span.instrumentation_scope.schema_url(),
-            Some("https://opentelemetry.io/schemas/gen-ai/1.42.0")
-        );
+        assert_eq!(span.instrumentation_scope.schema_url(), Some("https://opentelemetry.io/schemas/gen-ai/1.42.0"));
         assert_eq!((&span.span_kind, &span.status), (&SpanKind::Internal, &Status::Unset));
     }
     let expected = json!({
@@ -114,10 +104,7 @@ fn a_run_is_written_in_the_pinned_profile() {
         "glassbox.datahub.urn": ORDERS,
         "glassbox.datahub.schema_field_urn": format!("urn:li:schemaField:({ORDERS},amount)"),
     });
-    assert_eq!(
-        (&*tool.events[0].name, object(&tool.events[0].attributes)),
-        ("glassbox.evidence.observed", expected)
-    );
+    assert_eq!((&*tool.events[0].name, object(&tool.events[0].attributes)), ("glassbox.evidence.observed", expected));
 }
 
 #[test]
@@ -159,14 +146,8 @@ fn a_span_is_an_error_exactly_when_its_work_failed() {
     });
     let endings = spans.iter().map(|span| {
         let attributes = object(&span.attributes);
-        let status =
-            attributes.get("glassbox.run.status").or(attributes.get("glassbox.action.status"));
-        json!([
-            status,
-            span.status != Status::Unset,
-            attributes["error.type"],
-            attributes["glassbox.output.digest"]
-        ])
+        let status = attributes.get("glassbox.run.status").or(attributes.get("glassbox.action.status"));
+        json!([status, span.status != Status::Unset, attributes["error.type"], attributes["glassbox.output.digest"]])
     });
     let io_error = std::any::type_name::<io::Error>();
     let expected = json!([
@@ -193,20 +174,13 @@ fn a_call_without_its_safeguards_is_blocked_and_still_counted() {
     ] {
         let spans = record(|recorder| {
             let run = recorder.start(&agent(), "run", &()).unwrap();
-            let call = run.call_with(
-                &Tool::new("refund", effect),
-                &(),
-                Safeguards { idempotency_key, approval_id },
-            );
+            let call = run.call_with(&Tool::new("refund", effect), &(), Safeguards { idempotency_key, approval_id });
             assert_eq!(call.and_then(|call| call.finish(&())).is_ok(), permitted, "{effect:?}");
         });
         let tool = object(&spans[0].attributes);
         assert_eq!(tool["glassbox.action.status"], if permitted { "SUCCEEDED" } else { "BLOCKED" });
         assert_eq!(spans[0].status == Status::Unset, permitted);
-        assert_eq!(
-            tool["glassbox.action.idempotency_key"],
-            json!(key.filter(|_| idempotency_key == key).map(digest))
-        );
+        assert_eq!(tool["glassbox.action.idempotency_key"], json!(key.filter(|_| idempotency_key == key).map(digest)));
         assert_eq!(tool["glassbox.approval.receipt_id"], json!(approval_id));
         assert_eq!(object(&spans[1].attributes)["glassbox.run.tool_calls"], 1);
     }
@@ -214,17 +188,11 @@ fn a_call_without_its_safeguards_is_blocked_and_still_counted() {
 
 #[test]
 fn a_run_that_is_sampled_out_may_do_only_what_can_be_undone() {
-    let recorder =
-        Recorder::new(&SdkTracerProvider::builder().with_sampler(Sampler::AlwaysOff).build());
+    let recorder = Recorder::new(&SdkTracerProvider::builder().with_sampler(Sampler::AlwaysOff).build());
     let run = recorder.start(&agent(), "run", &()).unwrap();
     let safeguards = Safeguards { idempotency_key: Some("key"), approval_id: Some("approval-1") };
     let refused = [Effect::ReadOnly, Effect::Reversible, Effect::Irreversible, Effect::Unknown]
-        .map(|effect| {
-            matches!(
-                run.call_with(&Tool::new("tool", effect), &(), safeguards),
-                Err(Error::NotRecording)
-            )
-        });
+        .map(|effect| matches!(run.call_with(&Tool::new("tool", effect), &(), safeguards), Err(Error::NotRecording)));
     assert_eq!(refused, [false, false, true, true]);
 }
 
@@ -235,8 +203,7 @@ fn the_store_keeps_the_input_evidence_and_output() {
     record(|recorder| {
         let recorder = recorder.with_value_store(store.clone());
         let run = recorder.start(&agent(), "run", &"secret input").unwrap();
-        run.observe(&Evidence::uncatalogued("document").with_role(Role::Policy), &"secret policy")
-            .unwrap();
+        run.observe(&Evidence::uncatalogued("document").with_role(Role::Policy), &"secret policy").unwrap();
         run.finish(&"secret output").unwrap();
     });
     for value in ["secret input", "secret policy", "secret output"] {

@@ -17,12 +17,10 @@ const TIMESERIES_ID: u32 = 19;
 const MAGIC_BYTE: u8 = 0;
 const NO_RUN_ID: &str = "no-run-id-provided";
 
-static SCHEMA: LazyLock<Schema> =
-    LazyLock::new(|| Schema::parse_str(SCHEMA_TEXT).expect("the schema is well formed"));
+static SCHEMA: LazyLock<Schema> = LazyLock::new(|| Schema::parse_str(SCHEMA_TEXT).expect("the schema is well formed"));
 
-static WRITER: LazyLock<GenericDatumWriter<'static>> = LazyLock::new(|| {
-    GenericDatumWriter::builder(&SCHEMA).build().expect("the schema defines every name it uses")
-});
+static WRITER: LazyLock<GenericDatumWriter<'static>> =
+    LazyLock::new(|| GenericDatumWriter::builder(&SCHEMA).build().expect("the schema defines every name it uses"));
 
 /// The writer schema with this registry id.
 pub fn schema(id: u32) -> Option<&'static str> {

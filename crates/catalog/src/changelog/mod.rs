@@ -64,9 +64,7 @@ impl Subscription {
     /// Records that the group has dealt with every event up to and including `through`.
     pub fn commit(&mut self, through: u64) -> Result<(), Error> {
         match usize::try_from(through) {
-            Ok(last) if last < self.store.event_count() => {
-                self.store.advance(&self.group, last + 1)
-            }
+            Ok(last) if last < self.store.event_count() => self.store.advance(&self.group, last + 1),
             _ => Err(Error::NoSuchOffset(through)),
         }
     }

@@ -47,9 +47,7 @@ impl Failure {
             Self::Refused(Refusal::Precondition(_)) => StatusCode::PRECONDITION_FAILED,
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::Throttled => StatusCode::TOO_MANY_REQUESTS,
-            Self::Refused(Refusal::NoTemplate(_)) | Self::Internal => {
-                StatusCode::INTERNAL_SERVER_ERROR
-            }
+            Self::Refused(Refusal::NoTemplate(_)) | Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
 }
@@ -84,9 +82,7 @@ impl<E: Into<Failure>> From<E> for RestliFailure {
 impl IntoResponse for RestliFailure {
     fn into_response(self) -> Response {
         let status = match self.0 {
-            Failure::Refused(Refusal::Invalid(_) | Refusal::Precondition(_)) => {
-                StatusCode::UNPROCESSABLE_ENTITY
-            }
+            Failure::Refused(Refusal::Invalid(_) | Refusal::Precondition(_)) => StatusCode::UNPROCESSABLE_ENTITY,
             _ => self.0.status(),
         };
         let body = json!({

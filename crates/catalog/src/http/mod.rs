@@ -30,6 +30,7 @@ pub fn router(catalog: &Catalog) -> Router {
         .nest("/openapi/v3/entity", openapi())
         .merge(restli())
         .route_layer(authenticate.clone())
+        .route("/schema-registry/api/subjects", get(service::subjects))
         .route("/config", get(service::config))
         .route("/schema-registry/api/schemas/ids/{id}", get(service::schema))
         .route_layer(from_fn_with_state(catalog.clone(), service::count));

@@ -67,18 +67,11 @@ pub async fn generic(
     Ok(Json(answer))
 }
 
-fn read_batch(
-    catalog: &Catalog,
-    type_name: &str,
-    batch: Value,
-    params: &Params,
-) -> Result<Vec<EntityView>, Refusal> {
+fn read_batch(catalog: &Catalog, type_name: &str, batch: Value, params: &Params) -> Result<Vec<EntityView>, Refusal> {
     let items = Item::parse_batch(type_name, batch)?;
     let selections = items.into_iter().map(Selection::of).collect::<Result<Vec<_>, _>>()?;
     let with_metadata = params.flag("systemMetadata", false);
-    Ok(catalog.store.read(|stored| {
-        selections.into_iter().filter_map(|it| it.read(stored, with_metadata)).collect()
-    }))
+    Ok(catalog.store.read(|stored| selections.into_iter().filter_map(|it| it.read(stored, with_metadata)).collect()))
 }
 
 pub async fn entity(
@@ -122,10 +115,7 @@ pub async fn aspect(
 }
 
 /// Everything stored, in order of URN. DataHub has no such route; it stands in for search.
-pub async fn list(
-    State(catalog): State<Catalog>,
-    params: Params,
-) -> Result<Json<Vec<EntityView>>, Failure> {
+pub async fn list(State(catalog): State<Catalog>, params: Params) -> Result<Json<Vec<EntityView>>, Failure> {
     let wanted = params.get("type").map(|name| EntityType::named(&name)).transpose()?;
     let mut entities: Vec<_> = catalog.store.read(|stored| {
         stored

@@ -119,9 +119,7 @@ pub async fn delete_aspect(
 }
 
 fn known_aspect(urn: &Urn, name: &str) -> Result<&'static AspectType, Refusal> {
-    urn.entity_type()
-        .aspect(name)
-        .ok_or_else(|| Refusal::Malformed(format!("unknown aspect {name}")))
+    urn.entity_type().aspect(name).ok_or_else(|| Refusal::Malformed(format!("unknown aspect {name}")))
 }
 
 fn status(deferred: bool) -> StatusCode {

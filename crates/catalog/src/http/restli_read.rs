@@ -31,10 +31,7 @@ pub async fn entity(
     Ok(Json(describe(&catalog, &Urn::parse(&urn)?, &params)))
 }
 
-pub async fn batch(
-    State(catalog): State<Catalog>,
-    params: Params,
-) -> Result<Json<Value>, RestliFailure> {
+pub async fn batch(State(catalog): State<Catalog>, params: Params) -> Result<Json<Value>, RestliFailure> {
     let mut results = Map::new();
     for id in params.list("ids") {
         results.insert(id.to_string(), describe(&catalog, &Urn::parse(&id)?, &params));
@@ -45,9 +42,8 @@ pub async fn batch(
 /// Answers for any URN: unless told not to, it makes up the key of an entity that does not exist.
 fn describe(catalog: &Catalog, urn: &Urn, params: &Params) -> Value {
     let names = params.list("aspects");
-    let wanted = |aspect: &&AspectType| {
-        !aspect.timeseries && (names.is_empty() || names.iter().any(|name| name == aspect.name))
-    };
+    let wanted =
+        |aspect: &&AspectType| !aspect.timeseries && (names.is_empty() || names.iter().any(|name| name == aspect.name));
     let revisions: Vec<_> = catalog.store.read(|stored| {
         let aspects = stored.aspects(urn).filter(wanted);
         aspects.filter_map(|aspect| Some((aspect, stored.latest(urn, aspect)?.clone()))).collect()

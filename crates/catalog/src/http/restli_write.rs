@@ -74,9 +74,7 @@ impl ChangeProposal {
         let aspect = aspect.ok_or_else(|| Refusal::Malformed(format!("unknown aspect {name}")))?;
         let bytes = self.aspect.map(|aspect| aspect.value.0).unwrap_or_default();
         let envelope = || match serde_json::from_str(&String::from_utf8_lossy(&bytes)) {
-            Ok(value) => {
-                Ok(Envelope { value, system_metadata: self.system_metadata, headers: self.headers })
-            }
+            Ok(value) => Ok(Envelope { value, system_metadata: self.system_metadata, headers: self.headers }),
             Err(error) => Err(Refusal::Invalid(format!("{} is not JSON: {error}", aspect.name))),
         };
         match self.change_type {
@@ -89,11 +87,7 @@ impl ChangeProposal {
     }
 }
 
-pub async fn ingest(
-    State(catalog): State<Catalog>,
-    params: Params,
-    body: Bytes,
-) -> Result<Json<Value>, RestliFailure> {
+pub async fn ingest(State(catalog): State<Catalog>, params: Params, body: Bytes) -> Result<Json<Value>, RestliFailure> {
     let (proposals, deferred, answer) = match params.get("action").as_deref() {
         Some("ingestProposal") => {
             let Single { proposal, r#async } = serde_json::from_slice(&body)?;
@@ -129,11 +123,7 @@ struct Deletion {
 }
 
 /// Deletes an entity for good. A request to delete less than that is refused, not widened.
-pub async fn delete(
-    State(catalog): State<Catalog>,
-    params: Params,
-    body: Bytes,
-) -> Result<Json<Value>, RestliFailure> {
+pub async fn delete(State(catalog): State<Catalog>, params: Params, body: Bytes) -> Result<Json<Value>, RestliFailure> {
     if params.get("action").as_deref() != Some("delete") {
         return Err(Failure::NotFound.into());
     }

@@ -30,11 +30,7 @@ pub async fn count(State(catalog): State<Catalog>, request: Request, next: Next)
     next.run(request).await
 }
 
-pub async fn authenticate(
-    State(catalog): State<Catalog>,
-    request: Request,
-    next: Next,
-) -> Response {
+pub async fn authenticate(State(catalog): State<Catalog>, request: Request, next: Next) -> Response {
     let header = request.headers().get(AUTHORIZATION);
     let offered = header.and_then(|header| header.as_bytes().strip_prefix(b"Bearer "));
     let admitted = catalog
@@ -53,9 +49,8 @@ pub async fn health() -> &'static str {
 }
 
 pub async fn metrics(State(catalog): State<Catalog>) -> impl IntoResponse {
-    let counter = |name: &str, help: &str, value: usize| {
-        format!("# HELP {name} {help}\n# TYPE {name} counter\n{name} {value}\n")
-    };
+    let counter =
+        |name: &str, help: &str, value: usize| format!("# HELP {name} {help}\n# TYPE {name} counter\n{name} {value}\n");
     let Traffic { requests, writes } = &*catalog.traffic;
     let counters = [
         counter("catalog_requests_total", "Requests to DataHub's routes.", requests.load(Relaxed)),
@@ -63,6 +58,10 @@ pub async fn metrics(State(catalog): State<Catalog>) -> impl IntoResponse {
         counter("catalog_events_total", "Events in the change log.", catalog.store.event_count()),
     ];
     ([(CONTENT_TYPE, "text/plain; version=0.0.4")], counters.concat())
+}
+
+pub async fn subjects() -> Json<Vec<String>> {
+    Json([crate::VERSIONED_TOPIC, crate::TIMESERIES_TOPIC].map(|topic| format!("{topic}-value")).into())
 }
 
 pub async fn config() -> Json<Value> {

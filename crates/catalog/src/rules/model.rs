@@ -8,9 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::Refusal;
 
-static MODEL: LazyLock<Model> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../data/model.json")).expect("the model is well formed")
-});
+static MODEL: LazyLock<Model> =
+    LazyLock::new(|| serde_json::from_str(include_str!("../../data/model.json")).expect("the model is well formed"));
 
 /// Every list is sorted by name.
 #[derive(Deserialize)]
@@ -39,9 +38,7 @@ pub struct EntityType {
 impl EntityType {
     pub fn named(name: &str) -> Result<&'static Self, Refusal> {
         let index = MODEL.entities.binary_search_by_key(&name, |entity| entity.name);
-        index
-            .map(|index| &MODEL.entities[index])
-            .map_err(|_| Refusal::Malformed(format!("unknown entity type {name}")))
+        index.map(|index| &MODEL.entities[index]).map_err(|_| Refusal::Malformed(format!("unknown entity type {name}")))
     }
 
     /// The aspect whose presence means that the entity exists.
@@ -90,9 +87,7 @@ pub mod by_name {
         aspect.name.serialize(to)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(
-        from: D,
-    ) -> Result<&'static AspectType, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<&'static AspectType, D::Error> {
         let name = String::deserialize(from)?;
         AspectType::named(&name).ok_or_else(|| de::Error::custom(format!("unknown aspect {name}")))
     }

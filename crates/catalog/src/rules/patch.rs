@@ -87,9 +87,7 @@ impl Patch {
             let fits = rest.len() + value.as_ref().map_or(0, depth) < MAX_DEPTH;
             let edited = match (keys.get(&first), record.get_mut(&first)) {
                 _ if !fits => None,
-                (Some(keys), Some(Value::Array(items))) if !rest.is_empty() => {
-                    edit_keyed(items, keys, &rest, value)
-                }
+                (Some(keys), Some(Value::Array(items))) if !rest.is_empty() => edit_keyed(items, keys, &rest, value),
                 _ => edit(&mut record, &first, &rest, value),
             };
             edited.ok_or_else(|| {
@@ -126,9 +124,7 @@ fn blank(aspect: &AspectType) -> Value {
 fn edit(parent: &mut Value, step: &str, rest: &[String], value: Option<Value>) -> Option<()> {
     if let Some((next, rest)) = rest.split_first() {
         let child = match parent {
-            Value::Object(members) if value.is_some() => {
-                Some(members.entry(step).or_insert_with(|| json!({})))
-            }
+            Value::Object(members) if value.is_some() => Some(members.entry(step).or_insert_with(|| json!({}))),
             Value::Object(members) => members.get_mut(step),
             Value::Array(items) => items.get_mut(step.parse::<usize>().ok()?),
             _ => None,
@@ -154,12 +150,7 @@ fn edit(parent: &mut Value, step: &str, rest: &[String], value: Option<Value>) -
 }
 
 /// As [`edit`], where the path starts with the keys of an element.
-fn edit_keyed(
-    items: &mut Vec<Value>,
-    keys: &[String],
-    path: &[String],
-    value: Option<Value>,
-) -> Option<()> {
+fn edit_keyed(items: &mut Vec<Value>, keys: &[String], path: &[String], value: Option<Value>) -> Option<()> {
     // With no keys the array holds strings, and each is its own key.
     let width = keys.len().max(1);
     let (wanted, rest) = path.split_at(width.min(path.len()));

@@ -46,21 +46,12 @@ pub struct Envelope {
 }
 
 impl Proposal {
-    pub fn put(
-        urn: Urn,
-        aspect: &'static AspectType,
-        mode: Mode,
-        envelope: Envelope,
-    ) -> Result<Self, Refusal> {
+    pub fn put(urn: Urn, aspect: &'static AspectType, mode: Mode, envelope: Envelope) -> Result<Self, Refusal> {
         validation::check(aspect, &envelope.value)?;
         Self::new(urn, aspect, Action::Put(mode, Json::new(&envelope.value)), envelope)
     }
 
-    pub fn patch(
-        urn: Urn,
-        aspect: &'static AspectType,
-        mut envelope: Envelope,
-    ) -> Result<Self, Refusal> {
+    pub fn patch(urn: Urn, aspect: &'static AspectType, mut envelope: Envelope) -> Result<Self, Refusal> {
         let patch = Patch::parse(envelope.value.take())?;
         // DataHub's generic path drops the headers, and with them any condition.
         let envelope = if patch.is_generic() { Envelope::default() } else { envelope };
@@ -73,12 +64,7 @@ impl Proposal {
         Self { urn, aspect, action: Action::Delete, conditions, metadata }
     }
 
-    fn new(
-        urn: Urn,
-        aspect: &'static AspectType,
-        action: Action,
-        envelope: Envelope,
-    ) -> Result<Self, Refusal> {
+    fn new(urn: Urn, aspect: &'static AspectType, action: Action, envelope: Envelope) -> Result<Self, Refusal> {
         urn.check_writable()?;
         let conditions = Conditions::parse(envelope.headers.unwrap_or_default())?;
         let metadata = envelope.system_metadata.unwrap_or_default();

@@ -11,16 +11,11 @@ use serde_json::json;
 use super::proposal::Action;
 use super::revision::Json;
 use super::{
-    AspectType, Change, Effect, Entities, Millis, Mode, Proposal, Refusal, Revision,
-    SystemMetadata, Urn, validation,
+    AspectType, Change, Effect, Entities, Millis, Mode, Proposal, Refusal, Revision, SystemMetadata, Urn, validation,
 };
 
 /// The changes that `proposals` make to `stored`.
-pub fn plan(
-    stored: &Entities,
-    proposals: Vec<Proposal>,
-    now: Millis,
-) -> Result<Vec<Change>, Refusal> {
+pub fn plan(stored: &Entities, proposals: Vec<Proposal>, now: Millis) -> Result<Vec<Change>, Refusal> {
     let mut transaction = Transaction { stored, drafts: Vec::new(), positions: HashMap::new() };
     for proposal in proposals {
         transaction.consider(proposal)?;

@@ -45,11 +45,9 @@ const DOCUMENT_INFO: Shape = Record(&[
     ("parentDocument?", DOCUMENT_LINK),
 ]);
 
-const INCIDENT_TYPE: Shape =
-    OneOf(&["FRESHNESS", "VOLUME", "FIELD", "SQL", "DATA_SCHEMA", "OPERATIONAL", "CUSTOM"]);
+const INCIDENT_TYPE: Shape = OneOf(&["FRESHNESS", "VOLUME", "FIELD", "SQL", "DATA_SCHEMA", "OPERATIONAL", "CUSTOM"]);
 
-const INCIDENT_STAGE: Shape =
-    OneOf(&["TRIAGE", "INVESTIGATION", "WORK_IN_PROGRESS", "FIXED", "NO_ACTION_REQUIRED"]);
+const INCIDENT_STAGE: Shape = OneOf(&["TRIAGE", "INVESTIGATION", "WORK_IN_PROGRESS", "FIXED", "NO_ACTION_REQUIRED"]);
 
 const INCIDENT_STATUS: Shape = Record(&[
     ("state", OneOf(&["ACTIVE", "RESOLVED"])),
@@ -58,8 +56,7 @@ const INCIDENT_STATUS: Shape = Record(&[
     ("lastUpdated", STAMP),
 ]);
 
-const INCIDENT_SUBJECT: Shape =
-    Reference(&["dataset", "chart", "dashboard", "dataFlow", "dataJob", "schemaField"]);
+const INCIDENT_SUBJECT: Shape = Reference(&["dataset", "chart", "dashboard", "dataFlow", "dataJob", "schemaField"]);
 
 const INCIDENT_INFO: Shape = Record(&[
     ("type", INCIDENT_TYPE),
@@ -88,10 +85,9 @@ fn shape_of(aspect: &AspectType) -> Shape {
         "documentSettings" => Record(&[("showInGlobalContext?", Boolean)]),
         "globalTags" => Record(&[("tags", List(&Record(&[("tag", Reference(&["tag"]))])))]),
         "incidentInfo" => INCIDENT_INFO,
-        "incidentsSummary" => Record(&[
-            ("activeIncidentDetails?", INCIDENT_DETAILS),
-            ("resolvedIncidentDetails?", INCIDENT_DETAILS),
-        ]),
+        "incidentsSummary" => {
+            Record(&[("activeIncidentDetails?", INCIDENT_DETAILS), ("resolvedIncidentDetails?", INCIDENT_DETAILS)])
+        }
         "status" => Record(&[("removed?", Boolean)]),
         "subTypes" => Record(&[("typeNames", List(&Text))]),
         // Its template here lacks column lineage, and must not turn that list into a map.
@@ -137,16 +133,14 @@ impl Shape {
             (Map(shape), Value::Object(entries)) => {
                 entries.iter().try_for_each(|(key, entry)| shape.check_at(key, entry))
             }
-            (Record(shapes), Value::Object(members)) => {
-                shapes.iter().try_for_each(|(label, shape)| {
-                    let name = label.trim_end_matches('?');
-                    match members.get(name) {
-                        Some(member) => shape.check_at(name, member),
-                        None if label.ends_with('?') => Ok(()),
-                        None => Err(format!("/{name} is required")),
-                    }
-                })
-            }
+            (Record(shapes), Value::Object(members)) => shapes.iter().try_for_each(|(label, shape)| {
+                let name = label.trim_end_matches('?');
+                match members.get(name) {
+                    Some(member) => shape.check_at(name, member),
+                    None if label.ends_with('?') => Ok(()),
+                    None => Err(format!("/{name} is required")),
+                }
+            }),
             _ => Err(" is of the wrong type".to_owned()),
         }
     }

@@ -88,9 +88,7 @@ async fn a_waiting_subscriber_is_woken_and_a_cancelled_wait_loses_nothing() {
     let mut subscription = server.catalog.subscribe("group");
     assert!(timeout(Duration::from_millis(10), subscription.next_batch()).await.is_err());
 
-    let (batch, ()) = tokio::join!(
-        timeout(PATIENCE, subscription.next_batch()),
-        server.upsert(DOCUMENT, "status", removed(false))
-    );
+    let (batch, ()) =
+        tokio::join!(timeout(PATIENCE, subscription.next_batch()), server.upsert(DOCUMENT, "status", removed(false)));
     assert_eq!(batch.unwrap(), server.events().await);
 }

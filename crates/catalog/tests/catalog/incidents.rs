@@ -26,13 +26,11 @@ async fn an_incident_is_listed_as_active_and_then_as_resolved() {
 #[tokio::test]
 async fn a_list_keeps_its_newest_hundred() {
     let server = Server::start().await;
-    let incidents = (1..=102).map(|n| {
-        json!({"urn": format!("urn:li:incident:{n}"), "incidentInfo": {"value": incident_info("ACTIVE", n)}})
-    });
+    let incidents = (1..=102)
+        .map(|n| json!({"urn": format!("urn:li:incident:{n}"), "incidentInfo": {"value": incident_info("ACTIVE", n)}}));
     server.post("/openapi/v3/entity/incident?async=false", incidents.collect()).await;
 
-    let summary =
-        server.eventually(DATASET, SUMMARY, |it| it[ACTIVE][99]["createdAt"] == 102).await;
+    let summary = server.eventually(DATASET, SUMMARY, |it| it[ACTIVE][99]["createdAt"] == 102).await;
     assert_eq!(summary[ACTIVE].as_array().unwrap().len(), 100);
     assert_eq!(summary[ACTIVE][0]["createdAt"], 3);
 }

@@ -95,8 +95,7 @@ async fn strings_are_their_own_keys_and_unkeyed_arrays_go_by_position() {
 async fn a_path_can_reach_into_a_keyed_element() {
     let server = Server::start().await;
     server.upsert(DOCUMENT, "globalTags", json!({"tags": [{"tag": TAG}]})).await;
-    let patch =
-        json!({"patch": [{"op": "add", "path": "/tags/urn:li:tag:q/context", "value": "x"}]});
+    let patch = json!({"patch": [{"op": "add", "path": "/tags/urn:li:tag:q/context", "value": "x"}]});
     server.patch(DOCUMENT, "globalTags", patch).await;
 
     let tags = json!([{"tag": TAG, "context": "x"}]);

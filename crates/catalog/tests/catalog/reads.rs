@@ -86,10 +86,7 @@ async fn entities_v2_reads_a_list_of_urns_that_hold_commas() {
     let (_, body) = server.get(&format!("/entitiesV2?ids={ids}&aspects=List(status)")).await;
 
     let status = &body["results"][DATASET]["aspects"]["status"];
-    assert_eq!(
-        (&status["version"], &status["systemMetadata"]["version"]),
-        (&json!(0), &json!("1"))
-    );
+    assert_eq!((&status["version"], &status["systemMetadata"]["version"]), (&json!(0), &json!("1")));
     assert_eq!(body["results"][&absent]["aspects"]["datasetKey"]["value"]["name"], "shop.absent");
 }
 

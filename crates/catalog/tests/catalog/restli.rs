@@ -53,9 +53,7 @@ async fn a_create_fails_the_batch_unless_it_may_be_skipped() {
 #[tokio::test]
 async fn text_survives_only_when_escaped() {
     let server = Server::start().await;
-    let write = async |text| {
-        server.post(BATCH, json!({"proposals": [proposal(DOCUMENT, "UPSERT", text)]})).await.0
-    };
+    let write = async |text| server.post(BATCH, json!({"proposals": [proposal(DOCUMENT, "UPSERT", text)]})).await.0;
     write(r"caf\u00e9").await;
     assert_eq!(type_name(&server, DOCUMENT).await, "café");
     write("café").await;

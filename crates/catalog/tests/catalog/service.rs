@@ -8,9 +8,7 @@ use crate::support::*;
 #[tokio::test]
 async fn a_token_guards_the_entities_and_nothing_else() {
     let server = Server::serving(Catalog::in_memory().with_token("secret".to_owned())).await;
-    for path in
-        ["/config", "/schema-registry/api/schemas/ids/18", "/healthz", "/readyz", "/metrics"]
-    {
+    for path in ["/config", "/schema-registry/api/schemas/ids/18", "/healthz", "/readyz", "/metrics"] {
         assert_eq!(server.get(path).await.0, 200, "{path}");
     }
     assert_eq!(server.try_upsert(DOCUMENT, "status", removed(false)).await.0, 401);

@@ -39,8 +39,8 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (stop, stopped) = oneshot::channel();
-        let server = axum::serve(listener, catalog.router())
-            .with_graceful_shutdown(async { stopped.await.unwrap_or_default() });
+        let server =
+            axum::serve(listener, catalog.router()).with_graceful_shutdown(async { stopped.await.unwrap_or_default() });
         let task = tokio::spawn(async { server.await.unwrap() });
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         Self { catalog, client, url, stop, task }
@@ -148,9 +148,7 @@ impl Server {
             let reader = GenericDatumReader::builder(&schema).build().unwrap();
             let mut record = Value::try_from(reader.read_value(&mut datum).unwrap()).unwrap();
             for member in ["aspect", "previousAspectValue"] {
-                if let Ok(bytes) =
-                    serde_json::from_value::<Vec<u8>>(record[member]["value"].clone())
-                {
+                if let Ok(bytes) = serde_json::from_value::<Vec<u8>>(record[member]["value"].clone()) {
                     record[member] = serde_json::from_slice(&bytes).unwrap();
                 }
             }

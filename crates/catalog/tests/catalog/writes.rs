@@ -35,8 +35,7 @@ async fn only_a_new_value_makes_a_new_version() {
 #[tokio::test]
 async fn an_unchanged_write_moves_the_run_ids_and_is_not_echoed() {
     let server = Server::start().await;
-    let run =
-        |id, time| json!({"value": {}, "systemMetadata": {"runId": id, "lastObserved": time}});
+    let run = |id, time| json!({"value": {}, "systemMetadata": {"runId": id, "lastObserved": time}});
     server.write(Method::POST, DOCUMENT, "status", run("first", 1)).await;
     let reply = server.write(Method::POST, DOCUMENT, "status", run("second", 2)).await;
 
@@ -60,9 +59,7 @@ async fn repeats_in_a_batch_collapse_into_one_version() {
 #[tokio::test]
 async fn a_write_can_demand_absence_or_a_version() {
     let server = Server::start().await;
-    for (version, value, status) in
-        [("1", true, 412), ("-1", true, 200), ("-1", true, 412), ("1", false, 200)]
-    {
+    for (version, value, status) in [("1", true, 412), ("-1", true, 200), ("-1", true, 412), ("1", false, 200)] {
         let envelope = conditional(&removed(value), "If-Version-Match", version);
         assert_eq!(server.write(Method::POST, DOCUMENT, "status", envelope).await.0, status);
     }

@@ -18,21 +18,14 @@ const DENIED: &str = r#""EPERM""#;
 fn a_listener_that_is_reachable_outside_is_not_reachable_inside() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
-    let connect = format!(
-        "socket.create_connection(('127.0.0.1', {}))",
-        listener.local_addr().unwrap().port()
-    );
+    let connect = format!("socket.create_connection(('127.0.0.1', {}))", listener.local_addr().unwrap().port());
 
     let mut session = Session::start(&python());
     assert_eq!(session.ask(&connect).unwrap(), DENIED);
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 
-    let unconfined = session
-        .sandbox
-        .unprivileged("python3")
-        .arg("-c")
-        .arg(format!("import socket; {connect}"))
-        .status();
+    let unconfined =
+        session.sandbox.unprivileged("python3").arg("-c").arg(format!("import socket; {connect}")).status();
     assert!(unconfined.unwrap().success());
     listener.accept().unwrap();
 }
@@ -53,8 +46,7 @@ fn no_socket_that_takes_an_address_can_be_made() {
 
 #[test]
 fn an_event_loop_still_gets_its_socket_pair() {
-    let request =
-        "(lambda asyncio: asyncio.run(asyncio.to_thread(int, '7')))(__import__('asyncio'))";
+    let request = "(lambda asyncio: asyncio.run(asyncio.to_thread(int, '7')))(__import__('asyncio'))";
     assert_eq!(Session::start(&python()).ask(request).unwrap(), "7");
 }
 
@@ -74,11 +66,7 @@ fn side_doors_are_shut() {
         libc::SYS_add_key,
         libc::SYS_fsetxattr,
     ] {
-        assert_eq!(
-            session.ask(&format!("syscall({call}, -1, 0, 0, 0, 0, 0)")).unwrap(),
-            DENIED,
-            "call {call}"
-        );
+        assert_eq!(session.ask(&format!("syscall({call}, -1, 0, 0, 0, 0, 0)")).unwrap(), DENIED, "call {call}");
     }
 }
 
@@ -86,10 +74,7 @@ fn side_doors_are_shut() {
 #[cfg(target_arch = "x86_64")]
 fn a_call_through_the_x32_abi_is_fatal() {
     let request = format!("syscall(0x40000000 + {})", libc::SYS_getpid);
-    assert_eq!(
-        Session::start(&python()).ask(&request),
-        Err(glassbox_launcher::protocol::Failure::Crashed)
-    );
+    assert_eq!(Session::start(&python()).ask(&request), Err(glassbox_launcher::protocol::Failure::Crashed));
 }
 
 #[test]
@@ -117,10 +102,7 @@ fn the_command_inherits_no_descriptor() {
 fn the_command_gains_no_privileges_and_dumps_no_core() {
     let mut session = Session::start(&python());
     assert_eq!(session.ask(r"'NoNewPrivs:\t1\n' in open('/proc/self/status')").unwrap(), "true");
-    assert_eq!(
-        session.ask("0 <= resource.getrlimit(resource.RLIMIT_CORE)[1] <= 1").unwrap(),
-        "true"
-    );
+    assert_eq!(session.ask("0 <= resource.getrlimit(resource.RLIMIT_CORE)[1] <= 1").unwrap(), "true");
 }
 
 #[test]
@@ -132,9 +114,7 @@ fn forking_stops_at_the_ceiling() {
             command.uid(64_999);
         }
     });
-    let fork = |count| {
-        format!("len([os.fork() or os.execvp('sleep', ['sleep', '60']) for _ in range({count})])")
-    };
+    let fork = |count| format!("len([os.fork() or os.execvp('sleep', ['sleep', '60']) for _ in range({count})])");
     assert_eq!(session.ask(&fork(room * 3)).unwrap(), r#""EAGAIN""#);
     assert_eq!(session.ask(&fork(6)).unwrap(), "6");
 }
@@ -145,11 +125,7 @@ fn root_is_refused() {
     // A user namespace makes anyone root, as far as the launcher can tell.
     let mut command = Command::new(if getuid().is_root() { "env" } else { "unshare" });
     command.args((!getuid().is_root()).then_some("--map-root-user")).arg(BUILT);
-    let output =
-        command.args(sandbox.launcher(&shell()).get_args()).stdin(Stdio::null()).output().unwrap();
-    assert_eq!(
-        String::from_utf8_lossy(&output.stderr),
-        "glassbox-launcher: refusing to run as root\n"
-    );
+    let output = command.args(sandbox.launcher(&shell()).get_args()).stdin(Stdio::null()).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "glassbox-launcher: refusing to run as root\n");
     assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
 }

@@ -68,14 +68,7 @@ impl Sandbox {
         let sandbox = Self(tempfile::tempdir().unwrap());
         fs::set_permissions(sandbox.0.path(), Permissions::from_mode(0o777)).unwrap();
         // The build directory may be closed to other users.
-        assert!(
-            Command::new(BUILT)
-                .arg("install")
-                .arg(sandbox.path("launcher"))
-                .status()
-                .unwrap()
-                .success()
-        );
+        assert!(Command::new(BUILT).arg("install").arg(sandbox.path("launcher")).status().unwrap().success());
         fs::create_dir(sandbox.path("tmp")).unwrap();
         fs::write(sandbox.path("termination-log"), "").unwrap();
         for name in ["tmp", "termination-log"] {
@@ -100,9 +93,7 @@ impl Sandbox {
     pub fn launcher(&self, run: &Run) -> Command {
         let scratch = ["tmp", "absent", "termination-log"].map(|name| self.path(name));
         let mut command = self.unprivileged(self.path("launcher"));
-        command.args(
-            run.arguments_with_scratch(&scratch.each_ref().map(|path| path.to_str().unwrap())),
-        );
+        command.args(run.arguments_with_scratch(&scratch.each_ref().map(|path| path.to_str().unwrap())));
         command
     }
 }

@@ -7,10 +7,7 @@ use crate::fixture::{Session, run, shell, uid};
 #[test]
 fn a_session_opens_with_its_confinement_and_ends_on_an_empty_line() {
     let mut session = Session::start(&run(&["cat"]));
-    assert_eq!(
-        (session.confinement.uid, &*session.confinement.architecture),
-        (uid(), std::env::consts::ARCH)
-    );
+    assert_eq!((session.confinement.uid, &*session.confinement.architecture), (uid(), std::env::consts::ARCH));
     assert_eq!(session.ask(r#"{"price": 19.90}"#).unwrap(), r#"{"price":19.90}"#);
     assert!(session.send("").is_none());
     assert!(session.end().status.success());

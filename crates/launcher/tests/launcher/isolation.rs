@@ -22,8 +22,7 @@ fn daemons_die_with_their_decision_and_bystanders_do_not() {
 #[test]
 fn a_process_that_keeps_changing_its_id_is_caught() {
     let mut session = Session::start(&shell());
-    let hop =
-        r#"hop() { echo "$1" > hops; [ "$1" -lt 400 ] && { sleep 0.01; hop $(($1 + 1)) & }; }"#;
+    let hop = r#"hop() { echo "$1" > hops; [ "$1" -lt 400 ] && { sleep 0.01; hop $(($1 + 1)) & }; }"#;
     assert_eq!(session.ask(&format!("{hop}; hop 0; sleep 0.1; echo 1")).unwrap(), "1");
     let compare = r#"before=$(cat hops); sleep 0.3; [ "$before" = "$(cat hops)" ] && echo true"#;
     assert_eq!(session.ask(compare).unwrap(), "true");
@@ -36,9 +35,7 @@ fn the_next_decision_finds_scratch_space_empty() {
                   && chmod 0 a/b a . && echo 1";
     assert_eq!(session.ask(litter).unwrap(), "1");
     assert_eq!(
-        session
-            .ask(r#"ls -A $TMPDIR && cat termination-log && touch $TMPDIR/e && echo '"empty"'"#)
-            .unwrap(),
+        session.ask(r#"ls -A $TMPDIR && cat termination-log && touch $TMPDIR/e && echo '"empty"'"#).unwrap(),
         r#""empty""#
     );
 }
@@ -46,12 +43,7 @@ fn the_next_decision_finds_scratch_space_empty() {
 #[test]
 fn emptying_follows_no_link() {
     let mut session = Session::start(&shell());
-    assert_eq!(
-        session
-            .ask("mkdir outside && touch outside/kept && ln -s ../outside tmp/link && echo 1")
-            .unwrap(),
-        "1"
-    );
+    assert_eq!(session.ask("mkdir outside && touch outside/kept && ln -s ../outside tmp/link && echo 1").unwrap(), "1");
     assert_eq!(fs::read_dir(session.sandbox.path("tmp")).unwrap().count(), 0);
     assert!(session.sandbox.path("outside/kept").exists());
 }
@@ -59,11 +51,7 @@ fn emptying_follows_no_link() {
 #[test]
 fn scratch_space_that_cannot_be_emptied_ends_the_session_unanswered() {
     let mut session = Session::start(&shell());
-    assert!(
-        session
-            .send("mkdir outside && touch outside/kept && rmdir tmp && ln -s outside tmp && echo 1")
-            .is_none()
-    );
+    assert!(session.send("mkdir outside && touch outside/kept && rmdir tmp && ln -s outside tmp && echo 1").is_none());
     assert!(session.sandbox.path("outside/kept").exists());
     assert_eq!(session.end().status.code(), Some(1));
 }

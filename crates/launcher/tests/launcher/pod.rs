@@ -14,14 +14,7 @@ use crate::fixture::{BUILT, Sandbox, eventually};
 #[test]
 fn install_can_be_repeated() {
     let sandbox = Sandbox::new();
-    assert!(
-        Command::new(BUILT)
-            .arg("install")
-            .arg(sandbox.path("launcher"))
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(Command::new(BUILT).arg("install").arg(sandbox.path("launcher")).status().unwrap().success());
     assert!(fs::read(sandbox.path("launcher")).unwrap() == fs::read(BUILT).unwrap());
 }
 
@@ -29,14 +22,7 @@ fn install_can_be_repeated() {
 fn idle_ends_when_its_time_is_up() {
     let sandbox = Sandbox::new();
     let started = Instant::now();
-    assert!(
-        sandbox
-            .unprivileged(sandbox.path("launcher"))
-            .args(["idle", "1"])
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(sandbox.unprivileged(sandbox.path("launcher")).args(["idle", "1"]).status().unwrap().success());
     assert!(started.elapsed() >= Duration::from_secs(1));
 }
 

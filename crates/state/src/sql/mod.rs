@@ -42,11 +42,7 @@ impl Sql {
     }
 
     /// Gives one column of `{batch}`. A statement with an empty batch is not sent.
-    pub fn column<P: Parameter>(
-        mut self,
-        name: &'static str,
-        values: impl IntoIterator<Item = P>,
-    ) -> Self {
+    pub fn column<P: Parameter>(mut self, name: &'static str, values: impl IntoIterator<Item = P>) -> Self {
         self.batch.push((name, P::into_column(values)));
         self
     }
@@ -70,14 +66,12 @@ impl Sql {
         Ok(match session.connection() {
             Connection::Postgres(connection) => {
                 let (text, arguments) = self.for_postgres().map_err(sqlx::Error::Encode)?;
-                let rows =
-                    sqlx::query_with(AssertSqlSafe(text), arguments).fetch_all(connection).await?;
+                let rows = sqlx::query_with(AssertSqlSafe(text), arguments).fetch_all(connection).await?;
                 rows.into_iter().map(Row::Postgres).collect()
             }
             Connection::Sqlite(connection) => {
                 let (text, arguments) = self.for_sqlite().map_err(sqlx::Error::Encode)?;
-                let rows =
-                    sqlx::query_with(AssertSqlSafe(text), arguments).fetch_all(connection).await?;
+                let rows = sqlx::query_with(AssertSqlSafe(text), arguments).fetch_all(connection).await?;
                 rows.into_iter().map(Row::Sqlite).collect()
             }
         })
@@ -86,15 +80,11 @@ impl Sql {
     /// The batch travels as one array a column.
     fn for_postgres(self) -> Result<(String, PgArguments), sqlx::error::BoxDynError> {
         let names: Vec<_> = self.batch.iter().map(|(name, _)| *name).collect();
-        let arrays: Vec<_> =
-            (1..=names.len()).map(|index| format!("${}", self.arguments.len() + index)).collect();
+        let arrays: Vec<_> = (1..=names.len()).map(|index| format!("${}", self.arguments.len() + index)).collect();
         let text = (self.text)
             .replace("{now}", "(extract(epoch FROM statement_timestamp()) * 1000)::bigint")
             .replace("{skip_locked}", "FOR UPDATE SKIP LOCKED")
-            .replace(
-                "{batch}",
-                &format!("unnest({}) AS batch ({})", arrays.join(", "), names.join(", ")),
-            );
+            .replace("{batch}", &format!("unnest({}) AS batch ({})", arrays.join(", "), names.join(", ")));
         let mut arguments = PgArguments::default();
         self.arguments.into_iter().try_for_each(|argument| argument.add_to(&mut arguments))?;
         self.batch.into_iter().try_for_each(|(_, column)| column.add_to(&mut arguments))?;
@@ -108,19 +98,14 @@ impl Sql {
             Column::Integer(_) | Column::Text(_) => format!("value ->> {index} AS {name}"),
         };
         let columns: Vec<_> = self.batch.iter().enumerate().map(select).collect();
-        let batch = format!(
-            "(SELECT {} FROM json_each(${})) AS batch",
-            columns.join(", "),
-            self.arguments.len() + 1
-        );
+        let batch = format!("(SELECT {} FROM json_each(${})) AS batch", columns.join(", "), self.arguments.len() + 1);
         let text = (self.text)
             .replace("{now}", "CAST(unixepoch('subsec') * 1000 AS INTEGER)")
             .replace("{skip_locked}", "")
             .replace("{batch}", &batch);
         let rows = Column::rows_as_json(self.batch.into_iter().map(|(_, column)| column));
         let mut arguments = SqliteArguments::default();
-        (self.arguments.into_iter().chain(rows))
-            .try_for_each(|argument| argument.add_to(&mut arguments))?;
+        (self.arguments.into_iter().chain(rows)).try_for_each(|argument| argument.add_to(&mut arguments))?;
         Ok((text, arguments))
     }
 }

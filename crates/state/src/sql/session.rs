@@ -44,12 +44,10 @@ impl Pool {
     pub async fn transaction(&self) -> Result<Session, Error> {
         Ok(match self {
             // Whatever the server's default, each statement must see what was committed before it.
-            Self::Postgres(pool) => Session::PostgresTransaction(
-                pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?,
-            ),
-            Self::Sqlite { writer, .. } => {
-                Session::SqliteTransaction(writer.begin_with("BEGIN IMMEDIATE").await?)
+            Self::Postgres(pool) => {
+                Session::PostgresTransaction(pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?)
             }
+            Self::Sqlite { writer, .. } => Session::SqliteTransaction(writer.begin_with("BEGIN IMMEDIATE").await?),
         })
     }
 

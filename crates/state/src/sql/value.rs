@@ -2,9 +2,7 @@
 
 use glassbox_dbom::{Digest, Name, ReceiptId, SpanId, TraceId};
 use glassbox_materiality::{CampaignId, Reason};
-use glassbox_replay::{
-    ApprovalId, BundleId, End, Installation, PlanId, QuarantineName, SupersessionId,
-};
+use glassbox_replay::{ApprovalId, BundleId, End, Installation, PlanId, QuarantineName, SupersessionId};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -226,9 +224,7 @@ impl Column {
             let values: Vec<Value> = match column {
                 Self::Integer(values) => values.into_iter().map(Into::into).collect(),
                 Self::Text(values) => values.into_iter().map(Into::into).collect(),
-                Self::Bytes(values) => {
-                    values.into_iter().map(|bytes| bytes.map(const_hex::encode).into()).collect()
-                }
+                Self::Bytes(values) => values.into_iter().map(|bytes| bytes.map(const_hex::encode).into()).collect(),
             };
             rows.resize_with(values.len(), Vec::new);
             rows.iter_mut().zip(values).for_each(|(row, value)| row.push(value));

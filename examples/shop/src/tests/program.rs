@@ -21,12 +21,7 @@ fn run(orders: &str, status: &'static str) -> (Output, String) {
     let endpoint = format!("http://{}", listener.local_addr().unwrap());
     let collector = thread::spawn(move || {
         let mut client = BufReader::new(listener.accept().unwrap().0);
-        let head: Vec<_> = client
-            .by_ref()
-            .lines()
-            .map(Result::unwrap)
-            .take_while(|line| !line.is_empty())
-            .collect();
+        let head: Vec<_> = client.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
         let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
         let mut body = vec![0; length.parse().unwrap()];
         client.read_exact(&mut body).unwrap();
@@ -55,13 +50,8 @@ fn replay(agent: &str, field: &str, value: &Value) -> Option<Value> {
         "evidence": [{"id": "gbx:evidence:0123456789abcdef", "asset": ORDERS, "field": field, "value": value}],
     });
     let mut command = Command::new(PROGRAM);
-    let child = command
-        .arg("replay")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let child =
+        command.arg("replay").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     writeln!(child.stdin.as_ref().unwrap(), "{request}").unwrap();
     let output = child.wait_with_output().unwrap();
     output.status.success().then(|| serde_json::from_slice(&output.stdout).unwrap())
@@ -83,10 +73,7 @@ fn no_raw_value_is_exported_or_printed() {
         {"id": "2", "amount": "MARKER", "country": "MARKER", "note": "MARKER"},
     ]);
     let (output, export) = run(&orders.to_string(), "200 OK");
-    assert!(
-        String::from_utf8_lossy(&output.stderr).contains("1 of 4 decisions failed"),
-        "{output:?}"
-    );
+    assert!(String::from_utf8_lossy(&output.stderr).contains("1 of 4 decisions failed"), "{output:?}");
     assert!(export.contains("FAILED") && !format!("{output:?}{export}").contains("MARKER"));
 }
 
@@ -99,14 +86,10 @@ fn a_refused_export_fails_the_program() {
 
 #[test]
 fn a_replay_decides_as_the_live_run_did_until_the_amount_is_corrected() {
-    let corrections: Value =
-        serde_json::from_str(include_str!("../../data/corrections.json")).unwrap();
+    let corrections: Value = serde_json::from_str(include_str!("../../data/corrections.json")).unwrap();
     let quote = |price| Some(json!({"order": "1001", "note": "Ring twice", "price": price}));
     assert_eq!(replay("pricing_agent", "amount", &json!(1999)), quote("2378.81"));
-    assert_eq!(
-        replay("pricing_agent", "amount", &corrections[0]["values"]["amount"]),
-        quote("23.79")
-    );
+    assert_eq!(replay("pricing_agent", "amount", &corrections[0]["values"]["amount"]), quote("23.79"));
     assert_eq!(replay("shipping_agent", "country", &json!("DE")).unwrap()["carrier"], "van");
 }
 

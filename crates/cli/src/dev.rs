@@ -1,0 +1,145 @@
+//! `glassbox dev` and `glassbox trial`: the same parts as production, in one process.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use glassbox_catalog::Catalog;
+use glassbox_compiler::Settings;
+use glassbox_control::{Control, Docker, Executor};
+use glassbox_datahub::changelog::Decoder;
+use glassbox_datahub::{Client, Endpoint};
+use glassbox_dbom::Name;
+use glassbox_dbom::receipt::Environment;
+use glassbox_operator::{PodArgs, Pods, reconcile};
+use glassbox_publisher::Publisher;
+use glassbox_receiver::{Ingest, Limits, upkeep};
+use glassbox_service::{Guard, PolicyFile, StateArgs, health, listen, serve};
+use glassbox_state::{Location, Store};
+use glassbox_values::ValueStore;
+use tokio_util::sync::CancellationToken;
+
+use crate::catalog::InProcess;
+use crate::data_dir::DataDir;
+
+const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
+
+/// Short, so that after a crash the work in flight soon goes on.
+const LEASE: Duration = Duration::from_secs(15);
+
+#[derive(clap::Args)]
+pub struct Dev {
+    #[command(flatten)]
+    parts: Parts,
+    /// The static launcher to mount into replay containers [default: the one beside this program]
+    #[arg(long, env = "GLASSBOX_LAUNCHER", value_name = "FILE")]
+    launcher: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Trial {
+    #[command(flatten)]
+    parts: Parts,
+    /// The namespace of the Campaigns, Quarantines and approvals
+    #[arg(long, value_name = "NAME")]
+    namespace: String,
+    #[command(flatten)]
+    pods: PodArgs,
+}
+
+#[derive(clap::Args)]
+struct Parts {
+    /// Where the database, the catalog and the keys are kept. It is made if need be
+    #[arg(long, env = "GLASSBOX_DATA_DIR", value_name = "DIR")]
+    data_dir: PathBuf,
+    /// The directory in which agents keep raw values [default: values, in the data directory]
+    #[arg(long, env = "GLASSBOX_VALUE_STORE", value_name = "DIR")]
+    value_store: Option<PathBuf>,
+    /// The port for OTLP over HTTP
+    #[arg(long, default_value_t = 4318)]
+    port: u16,
+    /// The port of the embedded catalog
+    #[arg(long, default_value_t = 8080)]
+    catalog_port: u16,
+    /// The port of the read-only API
+    #[arg(long, default_value_t = 8788)]
+    api_port: u16,
+}
+
+impl Dev {
+    pub async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
+        let launcher = match self.launcher {
+            Some(path) => std::path::absolute(path)?,
+            None => std::env::current_exe()?.with_file_name("glassbox-launcher"),
+        };
+        let store = self.parts.open().await?;
+        self.parts.run(store, (LOOPBACK, Guard::OPEN), Docker::new(launcher), stop).await
+    }
+}
+
+impl Trial {
+    pub async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
+        let client = kube::Client::try_default().await.context("cannot find a Kubernetes cluster")?;
+        let (store, directory) = (self.parts.open().await?, DataDir(self.parts.data_dir.clone()));
+        let everywhere = IpAddr::V4(Ipv4Addr::UNSPECIFIED);
+        let guard = Guard::new(Some(&directory.otlp_token()?), everywhere, "keys/otlp.token")?;
+        let approvers = PolicyFile::new(directory.approvers());
+        let parts = self.parts.run(store.clone(), (everywhere, guard), Pods::new(client.clone(), self.pods), stop);
+        let reconcilers = async {
+            reconcile(client, &self.namespace, store, approvers, stop).await;
+            Ok(())
+        };
+        tokio::try_join!(parts, reconcilers).map(drop)
+    }
+}
+
+impl Parts {
+    async fn open(&self) -> anyhow::Result<Store> {
+        DataDir(self.data_dir.clone()).prepare()?;
+        Ok(Store::open(&Location::Sqlite(StateArgs::sqlite(&self.data_dir))).await?)
+    }
+
+    async fn run(
+        &self,
+        store: Store,
+        (otlp_bind, otlp_guard): (IpAddr, Guard),
+        executor: impl Executor,
+        stop: &CancellationToken,
+    ) -> anyhow::Result<()> {
+        let directory = DataDir(self.data_dir.clone());
+        let (catalog, notary) = (Catalog::open(&directory.catalog())?, directory.notary()?);
+        let catalog_port = listen("the catalog", LOOPBACK, self.catalog_port).await?;
+        let otlp_port = listen("the OTLP receiver", otlp_bind, self.port).await?;
+        let api_port = listen("the API", LOOPBACK, self.api_port).await?;
+
+        let datahub = Client::new(Endpoint::new(&format!("http://{}", catalog_port.local_addr()?).parse()?, None)?);
+        let (decoder, mut log) = (Decoder::new(datahub.schema_registry()), InProcess::new(&catalog));
+        let publisher = Publisher::new(store.clone(), datahub, LEASE);
+        let ingest = Ingest::new(publisher.clone(), notary.clone());
+        let values = Some(ValueStore::new(self.value_store.clone().unwrap_or_else(|| directory.values())));
+        let control =
+            Control { publisher, notary, approvers: PolicyFile::new(directory.approvers()), values, executor };
+        let settings = Settings {
+            environment: Environment::Dev,
+            output_kind: Name::new("agent-decision"),
+            output_mime_type: Name::new("application/json"),
+        };
+        let otlp = glassbox_receiver::router(ingest.clone(), settings, otlp_guard, Limits::default());
+        let api = glassbox_forensics::router(store.clone(), Guard::OPEN);
+
+        // The catalog stops last, so that work in flight can still be published.
+        let others_stopped = CancellationToken::new();
+        let others = async {
+            let (otlp, api, (), ()) = tokio::join!(
+                serve(otlp_port, otlp.merge(health(&store)), stop),
+                serve(api_port, api.merge(health(&store)), stop),
+                upkeep(&ingest, Ingest::STAGING_TIME, stop),
+                control.run(&mut log, decoder, stop),
+            );
+            others_stopped.cancel();
+            otlp.and(api)
+        };
+        tokio::try_join!(serve(catalog_port, catalog.router(), &others_stopped), others).map(drop)
+    }
+}

@@ -1,0 +1,78 @@
+//! `glassbox quarantines` and `glassbox audit`.
+
+use glassbox_service::StateArgs;
+use glassbox_state::Campaign;
+use serde_json::{Value, json};
+
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Quarantines {
+    /// Print a list for programs
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    state: StateArgs,
+}
+
+#[derive(clap::Args)]
+pub struct Audit {
+    /// The id of a campaign or an approval
+    id: String,
+    #[command(flatten)]
+    state: StateArgs,
+}
+
+impl Quarantines {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let store = self.state.open().await?;
+        let mut campaigns = Vec::<Campaign>::new();
+        for (id, _) in store.campaign_revisions().await? {
+            campaigns.extend(store.campaign(id).await?);
+        }
+        campaigns.sort_by_key(|campaign| campaign.change.occurred_at);
+        let holds = campaigns.iter().flat_map(|campaign| campaign.quarantines.iter().map(move |hold| (campaign, hold)));
+        if self.json {
+            let items = holds.map(|(campaign, hold)| {
+                json!({
+                    "name": hold.name,
+                    "agent": hold.agent,
+                    "campaign_id": campaign.id,
+                    "change": campaign.change,
+                    "decisions": hold.tally,
+                })
+            });
+            return Ok(output::json(&items.collect::<Value>())?);
+        }
+        if campaigns.is_empty() {
+            return Ok(output::line("No decision has been quarantined.")?);
+        }
+        let rows = holds.map(|(Campaign { change, .. }, hold)| {
+            let tally = hold.tally;
+            let [stale, at_risk, unknown, recovered] =
+                [tally.stale, tally.at_risk, tally.unknown, tally.recovered].map(|count| count.to_string());
+            [
+                hold.name.to_string(),
+                change.asset.label().to_owned(),
+                change.summary(),
+                stale,
+                at_risk,
+                unknown,
+                recovered,
+            ]
+        });
+        Ok(output::line(output::table(["NAME", "ASSET", "CHANGE", "STALE", "AT-RISK", "UNKNOWN", "RECOVERED"], rows))?)
+    }
+}
+
+impl Audit {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let trail = self.state.open().await?.audit_trail(&self.id).await?;
+        anyhow::ensure!(
+            !trail.is_empty(),
+            "nothing is recorded under this id; `glassbox quarantines --json` lists campaigns"
+        );
+        let rows = trail.into_iter().map(|step| [format!("{:.3}", step.recorded_at), step.event, step.detail]);
+        Ok(output::line(output::table(["TIME", "EVENT", "DETAIL"], rows))?)
+    }
+}

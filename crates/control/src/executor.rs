@@ -1,0 +1,137 @@
+//! Where replays run, and the conversation with the launcher there.
+//!
+//! Raw values pass through a sandbox's two streams and nowhere else. Nothing read from them is logged.
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use futures::StreamExt as _;
+use glassbox_launcher::protocol::{Failure, Frame, Run};
+use glassbox_replay::{ApprovalId, Isolation, Plan};
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt as _};
+use tokio::time::timeout;
+use tokio_util::codec::{FramedRead, LinesCodec};
+
+/// The user and group that every replay runs as, whatever its image says. It is not the
+/// user of GlassBox's own servers, because the ceiling on processes counts by user.
+pub const REPLAY_USER: u32 = 65533;
+
+/// The size of a replay's only writable directory.
+pub const SCRATCH_MIB: u32 = 64;
+
+/// What the launcher is allowed beyond a decision's own time, and for starting.
+const MARGIN: Duration = Duration::from_secs(15);
+
+/// The run of one approval's plan.
+#[derive(Debug, Clone, Copy)]
+pub struct Job<'a> {
+    /// The approval.
+    pub approval: ApprovalId,
+    /// Its plan.
+    pub plan: &'a Plan,
+}
+
+/// Why there is no sandbox.
+#[derive(Debug, thiserror::Error)]
+pub enum ExecutorError {
+    /// There may be one later.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The host would run something other than what was approved.
+    #[error("the sandbox is not the one that was asked for: {0}")]
+    Altered(String),
+}
+
+/// Something that can confine an image.
+pub trait Executor: Send + Sync {
+    /// Starts the launcher in a fresh container of the job's image.
+    fn start(&self, job: Job<'_>) -> impl Future<Output = Result<Sandbox, ExecutorError>> + Send;
+
+    /// Removes every container of an approval, whichever process started it.
+    fn remove(&self, approval: ApprovalId) -> impl Future<Output = Result<(), ExecutorError>> + Send;
+}
+
+/// A running launcher.
+pub struct Sandbox {
+    /// The kind of container.
+    pub runtime: &'static str,
+    /// What the host calls the image.
+    pub observed_image_id: String,
+    /// The launcher's standard input.
+    pub input: Pin<Box<dyn AsyncWrite + Send>>,
+    /// Its standard output.
+    pub output: Pin<Box<dyn AsyncRead + Send>>,
+    /// Whatever must be kept for the streams to stay open.
+    pub connection: Box<dyn Send>,
+}
+
+/// A launcher that has confined itself.
+pub(crate) struct Session {
+    pub isolation: Isolation,
+    input: Pin<Box<dyn AsyncWrite + Send>>,
+    frames: Frames,
+    _connection: Box<dyn Send>,
+}
+
+type Frames = FramedRead<Pin<Box<dyn AsyncRead + Send>>, LinesCodec>;
+
+impl Job<'_> {
+    /// The label by which the job's containers are found.
+    pub const LABEL: &'static str = "glassbox.dev/approval";
+
+    /// That label's value for an approval, short enough for Kubernetes.
+    pub fn label(approval: ApprovalId) -> String {
+        format!("{:.32}", approval.0)
+    }
+
+    /// The launcher's arguments.
+    pub fn arguments(&self) -> Vec<String> {
+        let limits = self.plan.limits;
+        let run = Run {
+            timeout_seconds: limits.timeout_seconds,
+            max_output_bytes: limits.output_bytes,
+            max_processes: limits.processes,
+            command: self.plan.command.clone(),
+        };
+        run.arguments()
+    }
+}
+
+impl Session {
+    /// Waits for the launcher's word that it is confined. No value is sent before that.
+    pub async fn open(sandbox: Sandbox, plan: &Plan) -> Result<Self, ExecutorError> {
+        let Sandbox { runtime, observed_image_id, input, output, connection } = sandbox;
+        let mut frames =
+            FramedRead::new(output, LinesCodec::new_with_max_length(plan.limits.output_bytes as usize + 1024));
+        let Ok(Some(Frame::Confined(confinement))) = timeout(MARGIN, next(&mut frames)).await else {
+            return Err(ExecutorError::Unavailable(
+                "the launcher did not start, or could not confine itself".to_owned(),
+            ));
+        };
+        let (architecture, uid, image) = (confinement.architecture, confinement.uid, plan.image.clone());
+        let isolation = Isolation { runtime, image, observed_image_id, architecture, uid, limits: plan.limits };
+        Ok(Self { isolation, input, frames, _connection: connection })
+    }
+
+    /// Has the agent decide once. None means that the sandbox is lost, and must not be used again.
+    pub async fn decide(&mut self, request: &Value) -> Option<Result<Value, Failure>> {
+        let patience = Duration::from_secs(self.isolation.limits.timeout_seconds.into()) + MARGIN;
+        let exchange = async {
+            self.input.write_all(format!("{request}\n").as_bytes()).await.ok()?;
+            self.input.flush().await.ok()?;
+            next(&mut self.frames).await
+        };
+        match timeout(patience, exchange).await.ok()?? {
+            Frame::Output(text) => {
+                Some(glassbox_dbom::json::parse(text.get().as_bytes()).or(Err(Failure::OutputNotJson)))
+            }
+            Frame::Failed(failure) => Some(Err(failure)),
+            Frame::Confined(_) => None,
+        }
+    }
+}
+
+async fn next(frames: &mut Frames) -> Option<Frame> {
+    serde_json::from_str(&frames.next().await?.ok()?).ok()
+}

@@ -1,0 +1,168 @@
+//! The OpenAPI v3 batch routes, in the shapes that DataHub's own SDK sends.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use glassbox_dbom::Urn;
+use reqwest::{Method, StatusCode};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::Endpoint;
+
+/// DataHub's SDK splits its requests here, so servers are sized for no more.
+pub const MAX_ASPECTS_PER_REQUEST: usize = 200;
+
+/// A DataHub server.
+#[derive(Debug, Clone)]
+pub struct Client(Endpoint);
+
+/// Why a request came to nothing.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Error {
+    /// Nothing is known; the same request may succeed later.
+    #[error("DataHub is unavailable: {0}")]
+    Unavailable(String),
+    /// Something in the batch is at fault, and the rest may succeed without it.
+    #[error("DataHub refused the request with {0}: {1}")]
+    Refused(StatusCode, String),
+    /// The write was accepted, and a read does not show it.
+    #[error("DataHub accepted a write that it does not show")]
+    NotShown,
+}
+
+/// The aspects that an entity has, of those asked for.
+pub type Entity = HashMap<String, Aspect>;
+
+/// One stored aspect.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Aspect {
+    /// Its content.
+    pub value: Value,
+    #[serde(default)]
+    system_metadata: SystemMetadata,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+struct SystemMetadata {
+    version: Option<String>,
+}
+
+/// A new value, or a patch, for one aspect.
+#[derive(Debug, Clone)]
+pub struct Write {
+    /// The entity.
+    pub urn: Urn,
+    /// The aspect.
+    pub aspect: &'static str,
+    /// The value or patch.
+    pub value: Value,
+    /// The version that the aspect must still have.
+    pub if_version: Option<String>,
+}
+
+impl Aspect {
+    /// The condition under which a write replaces exactly what was read: `stored`, or nothing.
+    pub fn version(stored: Option<&Self>) -> String {
+        stored.map_or("-1", |aspect| aspect.system_metadata.version.as_deref().unwrap_or("1")).to_owned()
+    }
+}
+
+impl Serialize for Write {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        use serde::ser::SerializeMap as _;
+        #[derive(Serialize)]
+        struct Body<'a> {
+            value: &'a Value,
+            headers: BTreeMap<&'static str, &'a String>,
+        }
+        let headers = self.if_version.iter().map(|version| ("If-Version-Match", version)).collect();
+        let mut element = serializer.serialize_map(Some(2))?;
+        element.serialize_entry("urn", &self.urn)?;
+        element.serialize_entry(self.aspect, &Body { value: &self.value, headers })?;
+        element.end()
+    }
+}
+
+impl Client {
+    /// The client of the metadata service at `endpoint`.
+    pub fn new(endpoint: Endpoint) -> Self {
+        Self(endpoint)
+    }
+
+    /// The server's own schema registry.
+    pub fn schema_registry(&self) -> Endpoint {
+        self.0.below("schema-registry/api")
+    }
+
+    /// Reads entities of one type straight from DataHub's database. One with none of `aspects` is left out.
+    pub async fn read(&self, urns: &[&Urn], aspects: &[&str]) -> Result<HashMap<Urn, Entity>, Error> {
+        #[derive(Deserialize)]
+        struct Element {
+            urn: Urn,
+            #[serde(flatten)]
+            aspects: Entity,
+        }
+        let Some(first) = urns.first() else { return Ok(HashMap::new()) };
+        let element = |urn: &&Urn| -> Map<String, Value> {
+            aspects.iter().map(|&aspect| (aspect.into(), json!({}))).chain([("urn".into(), json!(urn))]).collect()
+        };
+        let path = format!("{}/batchGet?systemMetadata=true", first.entity_type());
+        let found: Vec<Element> = self.send(Method::POST, &path, &urns.iter().map(element).collect::<Vec<_>>()).await?;
+        Ok(found.into_iter().map(|element| (element.urn, element.aspects)).collect())
+    }
+
+    /// Replaces aspects of entities of one type, all or none.
+    pub async fn upsert(&self, writes: &[Write]) -> Result<(), Error> {
+        self.write(Method::POST, writes).await
+    }
+
+    /// Patches aspects of entities of one type, all or none. Other writers' updates are kept.
+    pub async fn patch(&self, writes: &[Write]) -> Result<(), Error> {
+        self.write(Method::PATCH, writes).await
+    }
+
+    /// Those of `urns` that the catalog holds. One that it will not show us counts as absent.
+    pub async fn existing(&self, urns: &[&Urn]) -> Result<HashSet<Urn>, Error> {
+        let mut sorted = urns.to_vec();
+        sorted.sort();
+        let by_type = sorted.chunk_by(|a, b| a.entity_type() == b.entity_type());
+        let mut batches: Vec<_> = by_type.flat_map(|urns| urns.chunks(MAX_ASPECTS_PER_REQUEST)).collect();
+        let mut found = HashSet::new();
+        while let Some(batch) = batches.pop() {
+            match self.read(batch, &[&format!("{}Key", batch[0].entity_type())]).await {
+                Ok(entities) => found.extend(entities.into_keys()),
+                Err(Error::Refused(..)) if batch.len() > 1 => {
+                    batches.extend(batch.chunks(batch.len().div_ceil(2)));
+                }
+                Err(Error::Refused(..)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(found)
+    }
+
+    async fn write(&self, method: Method, writes: &[Write]) -> Result<(), Error> {
+        let Some(first) = writes.first() else { return Ok(()) };
+        // The default is a queued write, whose failure nobody hears of.
+        let path = format!("{}?async=false", first.urn.entity_type());
+        self.send::<serde::de::IgnoredAny>(method, &path, &writes).await.map(drop)
+    }
+
+    async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T, Error> {
+        let unavailable = |error| Error::Unavailable(Endpoint::cause(error));
+        let request = self.0.request(method, &format!("openapi/v3/entity/{path}")).header("Accept", "application/json");
+        let response = request.json(body).send().await.map_err(unavailable)?;
+        let status = response.status();
+        match status.as_u16() {
+            200 => response.json().await.map_err(unavailable),
+            400 | 403 | 412 | 413 | 422 => {
+                let text = response.text().await.unwrap_or_default();
+                Err(Error::Refused(status, text.chars().take(300).collect()))
+            }
+            401 => Err(Error::Unavailable(format!("{status}; check DATAHUB_GMS_TOKEN"))),
+            _ => Err(Error::Unavailable(status.to_string())),
+        }
+    }
+}

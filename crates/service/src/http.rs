@@ -1,0 +1,80 @@
+//! Listening, authentication, and the routes that every server has.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::LazyLock;
+
+use anyhow::{Context as _, bail};
+use axum::Router;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::routing::get;
+use axum::serve::ListenerExt as _;
+use glassbox_dbom::Digest;
+use glassbox_state::Store;
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use secrecy::{ExposeSecret as _, SecretString};
+use subtle::ConstantTimeEq as _;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+static METRICS: LazyLock<PrometheusHandle> =
+    LazyLock::new(|| PrometheusBuilder::new().install_recorder().expect("only this installs a recorder"));
+
+/// Who may call a server.
+#[derive(Debug, Clone, Copy)]
+pub struct Guard(Option<Digest>);
+
+impl Guard {
+    /// Admits anyone who can connect.
+    pub const OPEN: Self = Self(None);
+
+    /// Admits the bearers of `token`. Only on loopback may there be none; `variable` is where it goes.
+    pub fn new(token: Option<&SecretString>, bind: IpAddr, variable: &str) -> anyhow::Result<Self> {
+        if token.is_none() && !bind.is_loopback() {
+            bail!(
+                "{bind} is not a loopback address, so callers must be authenticated: set a bearer token in {variable}"
+            );
+        }
+        Ok(Self(token.map(|token| Digest::of(token.expose_secret()))))
+    }
+
+    /// Whether a request with these headers may go on.
+    pub fn admits(&self, headers: &HeaderMap) -> bool {
+        let Some(expected) = self.0 else { return true };
+        let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        given.is_some_and(|(scheme, token)| {
+            scheme.eq_ignore_ascii_case("bearer") && Digest::of(token.trim()).0.ct_eq(&expected.0).into()
+        })
+    }
+}
+
+/// `/healthz`, `/readyz` and `/metrics`. A server is ready while its database answers.
+pub fn health(store: &Store) -> Router {
+    LazyLock::force(&METRICS);
+    let (for_readiness, for_metrics) = (store.clone(), store.clone());
+    let ready = async move || match for_readiness.ping().await {
+        Ok(()) => (StatusCode::OK, "ready\n"),
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
+    };
+    let metrics = async move || {
+        for backlog in for_metrics.backlog().await.unwrap_or_default() {
+            let open = u32::try_from(backlog.open).unwrap_or(u32::MAX);
+            metrics::gauge!("glassbox_open_obligations", "duty" => backlog.duty.to_string()).set(open);
+        }
+        METRICS.render()
+    };
+    Router::new().route("/healthz", get("ok\n")).route("/readyz", get(ready)).route("/metrics", get(metrics))
+}
+
+/// Binds the port of the server that is called `name` in messages.
+pub async fn listen(name: &str, bind: IpAddr, port: u16) -> anyhow::Result<TcpListener> {
+    let address = SocketAddr::new(bind, port);
+    let listener = TcpListener::bind(address).await.with_context(|| format!("{name} cannot listen on {address}"))?;
+    tracing::info!("{name} listens on http://{}", listener.local_addr()?);
+    Ok(listener)
+}
+
+/// Serves until `stop`, then finishes the requests in flight.
+pub async fn serve(listener: TcpListener, router: Router, stop: &CancellationToken) -> anyhow::Result<()> {
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    Ok(axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned()).await?)
+}

@@ -1,0 +1,635 @@
+# Generated from the Rust types by `make crds`.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: campaigns.glassbox.dev
+spec:
+  group: glassbox.dev
+  names:
+    categories:
+    - glassbox
+    kind: Campaign
+    plural: campaigns
+    shortNames:
+    - gbc
+    singular: campaign
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.summary
+      name: Change
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.decisions.held
+      name: Held
+      type: integer
+    - jsonPath: .status.decisions.recovered
+      name: Recovered
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.asset
+      name: Asset
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One change to one asset, and the decisions that it hit.
+        properties:
+          spec:
+            description: >-
+              One change to one asset. The operator writes it when the change affects a
+              decision.
+            properties:
+              asset:
+                description: The DataHub URN of the asset that changed.
+                maxLength: 2048
+                type: string
+                x-kubernetes-validations:
+                - message: must be a DataHub URN
+                  rule: self.startsWith('urn:li:')
+              changes:
+                description: The 16 most serious things that the change did.
+                items:
+                  description: One thing that a change did.
+                  properties:
+                    field:
+                      description: The field that it was done to. Absent for the whole asset.
+                      maxLength: 256
+                      nullable: true
+                      type: string
+                    kind:
+                      description: What was done.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - kind
+                  type: object
+                maxItems: 16
+                type: array
+              id:
+                description: "The campaign's id: the digest of the change."
+                maxLength: 128
+                pattern: ^gbx:invalidation:sha256:[0-9a-f]{64}$
+                type: string
+              occurredAt:
+                description: When DataHub recorded the change.
+                format: date-time
+                maxLength: 64
+                type: string
+              summary:
+                description: The change, in a few words.
+                maxLength: 256
+                type: string
+            required:
+            - asset
+            - changes
+            - id
+            - occurredAt
+            - summary
+            type: object
+            x-kubernetes-validations:
+            - message: a Campaign's spec is immutable
+              rule: self == oldSelf
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator last observed.
+            nullable: true
+            properties:
+              conditions:
+                description: Ready, with Reconciling or Stalled while either is true.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              decisions:
+                description: The decisions of all its quarantines.
+                nullable: true
+                properties:
+                  atRisk:
+                    description: Held because something that they may have read has changed.
+                    format: int64
+                    type: integer
+                  held:
+                    description: "Still held: the sum of stale, atRisk and unknown."
+                    format: int64
+                    type: integer
+                  recovered:
+                    description: Replaced by a replay.
+                    format: int64
+                    type: integer
+                  stale:
+                    description: Held because something that they were seen to read has changed.
+                    format: int64
+                    type: integer
+                  unknown:
+                    description: Held because it cannot be told what they read.
+                    format: int64
+                    type: integer
+                required:
+                - atRisk
+                - held
+                - recovered
+                - stale
+                - unknown
+                type: object
+              incident:
+                description: The URN of its incident, once that has been read back from DataHub.
+                nullable: true
+                type: string
+              observedGeneration:
+                default: 0
+                description: >-
+                  The generation that this status describes, or -1 before the operator has seen
+                  the object.
+                format: int64
+                type: integer
+              phase:
+                description: Where the object stands, in one word.
+                type: string
+              quarantines:
+                description: The names of up to 16 of its quarantines.
+                items:
+                  type: string
+                type: array
+            type: object
+        required:
+        - spec
+        title: Campaign
+        type: object
+    selectableFields:
+    - jsonPath: .status.phase
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: quarantines.glassbox.dev
+spec:
+  group: glassbox.dev
+  names:
+    categories:
+    - glassbox
+    kind: Quarantine
+    plural: quarantines
+    shortNames:
+    - gbq
+    singular: quarantine
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.agent
+      name: Agent
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.decisions.stale
+      name: Stale
+      type: integer
+    - jsonPath: .status.decisions.atRisk
+      name: At-Risk
+      type: integer
+    - jsonPath: .status.decisions.recovered
+      name: Recovered
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The hold that one campaign has on one agent's decisions.
+        properties:
+          spec:
+            description: >-
+              Which decisions are held. The hold is in the database, so deleting this object
+              releases nothing.
+            properties:
+              agent:
+                description: The agent that made them.
+                maxLength: 512
+                minLength: 1
+                type: string
+              campaign:
+                description: The id of the campaign that holds the decisions.
+                maxLength: 128
+                pattern: ^gbx:invalidation:sha256:[0-9a-f]{64}$
+                type: string
+            required:
+            - agent
+            - campaign
+            type: object
+            x-kubernetes-validations:
+            - message: a Quarantine's spec is immutable
+              rule: self == oldSelf
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator last observed.
+            nullable: true
+            properties:
+              conditions:
+                description: Ready, with Reconciling or Stalled while either is true.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              decisions:
+                description: Its decisions.
+                nullable: true
+                properties:
+                  atRisk:
+                    description: Held because something that they may have read has changed.
+                    format: int64
+                    type: integer
+                  held:
+                    description: "Still held: the sum of stale, atRisk and unknown."
+                    format: int64
+                    type: integer
+                  recovered:
+                    description: Replaced by a replay.
+                    format: int64
+                    type: integer
+                  stale:
+                    description: Held because something that they were seen to read has changed.
+                    format: int64
+                    type: integer
+                  unknown:
+                    description: Held because it cannot be told what they read.
+                    format: int64
+                    type: integer
+                required:
+                - atRisk
+                - held
+                - recovered
+                - stale
+                - unknown
+                type: object
+              observedGeneration:
+                default: 0
+                description: >-
+                  The generation that this status describes, or -1 before the operator has seen
+                  the object.
+                format: int64
+                type: integer
+              phase:
+                description: Where the object stands, in one word.
+                type: string
+              sample:
+                description: The receipt ids of up to five that are still held.
+                items:
+                  type: string
+                type: array
+            type: object
+        required:
+        - spec
+        title: Quarantine
+        type: object
+    selectableFields:
+    - jsonPath: .status.phase
+    - jsonPath: .spec.campaign
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: replayapprovals.glassbox.dev
+spec:
+  group: glassbox.dev
+  names:
+    categories:
+    - glassbox
+    kind: ReplayApproval
+    plural: replayapprovals
+    shortNames:
+    - gba
+    singular: replayapproval
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .spec.quarantine
+      name: Quarantine
+      priority: 1
+      type: string
+    - jsonPath: .spec.expiresAt
+      name: Expires
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Signed, expiring consent to replay the decisions of one plan, in one image.
+        properties:
+          spec:
+            description: >-
+              Consent to one plan, as `glassbox replay approve` writes it. The signatures
+              cover every field but `revoked`.
+            properties:
+              decisions:
+                description: How many decisions the plan replays.
+                format: int64
+                minimum: 1.0
+                type: integer
+              expiresAt:
+                description: When consent ends.
+                format: date-time
+                maxLength: 64
+                type: string
+              image:
+                description: The image that replays them, pinned by digest.
+                maxLength: 512
+                type: string
+                x-kubernetes-validations:
+                - message: >-
+                    must be pinned by digest, as repository@sha256:<64 hex digits>; a tag can be
+                    moved
+                  rule: self.matches('^[^@ ]+@sha256:[0-9a-f]{64}$')
+              installation:
+                description: The id of the GlassBox database that holds the plan.
+                maxLength: 32
+                pattern: ^[0-9a-f]{32}$
+                type: string
+              plan:
+                description: "The plan's id: the digest of its content."
+                maxLength: 128
+                pattern: ^gbx:replay-plan:sha256:[0-9a-f]{64}$
+                type: string
+              quarantine:
+                description: The quarantine that the plan recovers from.
+                maxLength: 63
+                minLength: 1
+                type: string
+              reason:
+                description: Why, in the approver's words.
+                maxLength: 1024
+                type: string
+              revoked:
+                default: false
+                description: Withdraws consent for good. Decisions that were already recovered stay so.
+                type: boolean
+              signatures:
+                default: []
+                description: The approvers' signatures.
+                items:
+                  description: One approver's Ed25519 signature.
+                  properties:
+                    keyId:
+                      description: The key's id in the approvers' trust policy.
+                      maxLength: 128
+                      type: string
+                    publicKey:
+                      description: The key, in base64url.
+                      maxLength: 43
+                      type: string
+                    value:
+                      description: The signature, in base64url.
+                      maxLength: 86
+                      type: string
+                  required:
+                  - keyId
+                  - publicKey
+                  - value
+                  type: object
+                maxItems: 16
+                type: array
+            required:
+            - decisions
+            - expiresAt
+            - image
+            - installation
+            - plan
+            - quarantine
+            - reason
+            type: object
+            x-kubernetes-validations:
+            - message: a ReplayApproval's spec is immutable, except for setting revoked
+              rule: >-
+                self.quarantine == oldSelf.quarantine && self.decisions == oldSelf.decisions &&
+                self.image == oldSelf.image && self.reason == oldSelf.reason && self.expiresAt
+                == oldSelf.expiresAt && self.plan == oldSelf.plan && self.installation ==
+                oldSelf.installation && self.signatures == oldSelf.signatures
+            - message: a revocation cannot be undone
+              rule: self.revoked || !oldSelf.revoked
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator last observed.
+            nullable: true
+            properties:
+              changed:
+                description: Those of them whose output is not what it was.
+                format: int64
+                nullable: true
+                type: integer
+              conditions:
+                description: Ready, with Reconciling or Stalled while either is true.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failed:
+                description: Decisions that were tried and stay held.
+                format: int64
+                nullable: true
+                type: integer
+              id:
+                description: The approval's id, by which the database and the audit trail know it.
+                nullable: true
+                type: string
+              observedGeneration:
+                default: 0
+                description: >-
+                  The generation that this status describes, or -1 before the operator has seen
+                  the object.
+                format: int64
+                type: integer
+              phase:
+                description: Where the object stands, in one word.
+                type: string
+              recovered:
+                description: Decisions that now have a successor.
+                format: int64
+                nullable: true
+                type: integer
+              stateMachine:
+                description: The version of the state machine whose stage is the phase.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: ReplayApproval
+        type: object
+    selectableFields:
+    - jsonPath: .status.phase
+    - jsonPath: .spec.quarantine
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,180 @@
+//! `ReplayApproval`.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use glassbox_dbom::Signature;
+use glassbox_replay::{Approval, ApprovalId, Progress, STATE_MACHINE_VERSION, Statement};
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Status;
+use crate::status::count;
+
+type ReplayApprovalStatus = Status<RecoveryDetail>;
+
+/// Consent to one plan, as `glassbox replay approve` writes it. The signatures cover every field but `revoked`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, CustomResource, KubeSchema)]
+#[kube(group = "glassbox.dev", version = "v1alpha1", kind = "ReplayApproval", namespaced, category = "glassbox")]
+#[kube(
+    shortname = "gba",
+    status = "ReplayApprovalStatus",
+    selectable = ".status.phase",
+    selectable = ".spec.quarantine"
+)]
+#[kube(doc = "Signed, expiring consent to replay the decisions of one plan, in one image.")]
+#[kube(
+    printcolumn = r#"{"name":"Phase","type":"string","jsonPath":".status.phase"}"#,
+    printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#,
+    printcolumn = r#"{"name":"Status","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#,
+    printcolumn = r#"{"name":"Quarantine","type":"string","jsonPath":".spec.quarantine","priority":1}"#,
+    printcolumn = r#"{"name":"Expires","type":"string","jsonPath":".spec.expiresAt","priority":1}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
+)]
+#[x_kube(validation = Rule::new(
+    "self.quarantine == oldSelf.quarantine && self.decisions == oldSelf.decisions && self.image == oldSelf.image \
+     && self.reason == oldSelf.reason && self.expiresAt == oldSelf.expiresAt && self.plan == oldSelf.plan \
+     && self.installation == oldSelf.installation && self.signatures == oldSelf.signatures"
+).message("a ReplayApproval's spec is immutable, except for setting revoked"))]
+#[x_kube(validation = Rule::new("self.revoked || !oldSelf.revoked").message("a revocation cannot be undone"))]
+#[serde(rename_all = "camelCase")]
+pub struct ReplayApprovalSpec {
+    /// The quarantine that the plan recovers from.
+    #[schemars(length(min = 1, max = 63))]
+    pub quarantine: String,
+    /// How many decisions the plan replays.
+    #[schemars(range(min = 1))]
+    pub decisions: i64,
+    /// The image that replays them, pinned by digest.
+    #[schemars(length(max = 512))]
+    #[x_kube(validation = Rule::new("self.matches('^[^@ ]+@sha256:[0-9a-f]{64}$')")
+        .message("must be pinned by digest, as repository@sha256:<64 hex digits>; a tag can be moved"))]
+    pub image: String,
+    /// Why, in the approver's words.
+    #[schemars(length(max = 1024))]
+    pub reason: String,
+    /// When consent ends.
+    #[schemars(length(max = 64), extend("format" = "date-time"))]
+    pub expires_at: String,
+    /// The plan's id: the digest of its content.
+    #[schemars(length(max = 128), regex(pattern = "^gbx:replay-plan:sha256:[0-9a-f]{64}$"))]
+    pub plan: String,
+    /// The id of the GlassBox database that holds the plan.
+    #[schemars(length(max = 32), regex(pattern = "^[0-9a-f]{32}$"))]
+    pub installation: String,
+    /// The approvers' signatures.
+    #[serde(default)]
+    #[schemars(length(max = 16))]
+    pub signatures: Vec<ApprovalSignature>,
+    /// Withdraws consent for good. Decisions that were already recovered stay so.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(extend("default" = false))]
+    pub revoked: bool,
+}
+
+/// One approver's Ed25519 signature.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ApprovalSignature {
+    /// The key's id in the approvers' trust policy.
+    #[schemars(length(max = 128))]
+    pub key_id: String,
+    /// The key, in base64url.
+    #[schemars(length(max = 43))]
+    pub public_key: String,
+    /// The signature, in base64url.
+    #[schemars(length(max = 86))]
+    pub value: String,
+}
+
+/// How far a recovery has come.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RecoveryDetail {
+    /// The approval's id, by which the database and the audit trail know it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The version of the state machine whose stage is the phase.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state_machine: Option<String>,
+    /// Decisions that now have a successor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovered: Option<i64>,
+    /// Those of them whose output is not what it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<i64>,
+    /// Decisions that were tried and stay held.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed: Option<i64>,
+}
+
+/// A field that does not hold what it must.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("spec.{field}: {cause}")]
+pub struct InvalidSpec {
+    field: &'static str,
+    cause: String,
+}
+
+impl InvalidSpec {
+    /// Reads one field of a spec.
+    pub fn check<T: FromStr<Err: Display>>(field: &'static str, text: &str) -> Result<T, Self> {
+        text.parse().map_err(|cause: T::Err| Self { field, cause: cause.to_string() })
+    }
+}
+
+impl RecoveryDetail {
+    /// The detail of the approval `id`.
+    pub fn new(id: ApprovalId, progress: &Progress) -> Self {
+        let [recovered, changed, failed] =
+            [progress.recovered(), progress.changed, progress.failed()].map(|number| Some(count(number)));
+        let (id, state_machine) = (Some(id.to_string()), Some(STATE_MACHINE_VERSION.to_owned()));
+        Self { id, state_machine, recovered, changed, failed }
+    }
+}
+
+impl From<&Approval> for ReplayApproval {
+    fn from(Approval { statement, signatures }: &Approval) -> Self {
+        let signature = |signature: &Signature| ApprovalSignature {
+            key_id: signature.key_id.to_string(),
+            public_key: signature.public_key.to_string(),
+            value: signature.value.to_string(),
+        };
+        let spec = ReplayApprovalSpec {
+            quarantine: statement.quarantine.to_string(),
+            decisions: count(statement.decisions as u64),
+            image: statement.image.to_string(),
+            reason: statement.reason.clone(),
+            expires_at: statement.expires_at.to_string(),
+            plan: statement.plan.to_string(),
+            installation: statement.installation.to_string(),
+            signatures: signatures.iter().map(signature).collect(),
+            revoked: false,
+        };
+        Self::new(&format!("{}-{:.6}", statement.quarantine, statement.id().0), spec)
+    }
+}
+
+impl ReplayApprovalSpec {
+    /// The approval that this spec states. The API server's checks are not relied on.
+    pub fn approval(&self) -> Result<Approval, InvalidSpec> {
+        let signature = |signature: &ApprovalSignature| {
+            Ok(Signature::new(
+                InvalidSpec::check("signatures.keyId", &signature.key_id)?,
+                InvalidSpec::check("signatures.publicKey", &signature.public_key)?,
+                InvalidSpec::check("signatures.value", &signature.value)?,
+            ))
+        };
+        let statement = Statement {
+            installation: InvalidSpec::check("installation", &self.installation)?,
+            plan: InvalidSpec::check("plan", &self.plan)?,
+            quarantine: InvalidSpec::check("quarantine", &self.quarantine)?,
+            decisions: InvalidSpec::check("decisions", &self.decisions.to_string())?,
+            image: InvalidSpec::check("image", &self.image)?,
+            reason: self.reason.clone(),
+            expires_at: InvalidSpec::check("expiresAt", &self.expires_at)?,
+        };
+        Ok(Approval { statement, signatures: self.signatures.iter().map(signature).collect::<Result<_, _>>()? })
+    }
+}

@@ -1,0 +1,5 @@
+//! Prints the CRDs.
+
+fn main() {
+    print!("{}", glassbox_crds::manifests());
+}

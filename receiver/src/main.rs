@@ -1,0 +1,115 @@
+//! `glassbox-otlp-receiver`.
+
+use std::net::IpAddr;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Args, Parser};
+use glassbox_compiler::Settings;
+use glassbox_dbom::Name;
+use glassbox_dbom::receipt::Environment;
+use glassbox_publisher::Publisher;
+use glassbox_receiver::{Ingest, Limits, drain, router, upkeep};
+use glassbox_service::{DataHubArgs, Guard, SigningArgs, StateArgs, health, listen, secret, serve, variable};
+use tokio_util::sync::CancellationToken;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Turns agents' OpenTelemetry traces into signed receipts.
+#[derive(Parser)]
+#[command(name = "glassbox-otlp-receiver", version)]
+enum Command {
+    /// Accept OTLP at POST /v1/traces
+    Serve(Serve),
+    /// Finish what was taken in and never published. Exits 1 if some of it could not be.
+    Drain(Drain),
+}
+
+#[derive(Args)]
+struct Serve {
+    /// The address to listen on. Any but loopback needs a bearer token
+    #[arg(long, default_value = "127.0.0.1")]
+    bind: IpAddr,
+    /// The port to listen on
+    #[arg(long, default_value_t = 4318)]
+    port: u16,
+    /// The variable that holds the token that exporters must send
+    #[arg(long, value_name = "NAME", default_value = "GLASSBOX_OTLP_BEARER_TOKEN", value_parser = variable)]
+    bearer_token_env: String,
+    /// Unsafe: listen beyond loopback with no token
+    #[arg(long)]
+    allow_unauthenticated_remote: bool,
+    /// Where the agents run: DEV, STAGING or PROD
+    #[arg(long)]
+    environment: Environment,
+    /// What they produce, such as agent-decision
+    #[arg(long, value_name = "KIND")]
+    output_kind: Name,
+    /// Its form, such as application/json
+    #[arg(long, value_name = "TYPE")]
+    output_mime_type: Name,
+    /// How long the spans of a quiet trace are kept, for the rest of their run to arrive
+    #[arg(long, value_name = "SECONDS", default_value_t = Ingest::STAGING_TIME.as_secs())]
+    staging_seconds: u64,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    backends: Backends,
+}
+
+#[derive(Args)]
+struct Drain {
+    /// The most to finish
+    #[arg(long, default_value_t = 100)]
+    limit: usize,
+    #[command(flatten)]
+    backends: Backends,
+}
+
+#[derive(Args)]
+struct Backends {
+    #[command(flatten)]
+    signing: SigningArgs,
+    #[command(flatten)]
+    state: StateArgs,
+    #[command(flatten)]
+    datahub: DataHubArgs,
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    glassbox_service::run(async |stop| match command {
+        Command::Serve(command) => command.run(&stop).await,
+        Command::Drain(command) => command.run().await,
+    })
+}
+
+impl Serve {
+    async fn run(self, stop: &CancellationToken) -> anyhow::Result<ExitCode> {
+        let guard = match secret(&self.bearer_token_env)? {
+            None if self.allow_unauthenticated_remote => Guard::OPEN,
+            token => Guard::new(token.as_ref(), self.bind, &self.bearer_token_env)?,
+        };
+        let Backends { signing, state, datahub } = self.backends;
+        let (notary, store) = (signing.notary()?, state.create().await?);
+        let ingest = Ingest::new(Publisher::new(store.clone(), datahub.client()?, datahub.lease()), notary);
+        let (environment, output_kind, output_mime_type) = (self.environment, self.output_kind, self.output_mime_type);
+        let settings = Settings { environment, output_kind, output_mime_type };
+
+        let routes = router(ingest.clone(), settings, guard, self.limits).merge(health(&store));
+        let server = serve(listen("the OTLP receiver", self.bind, self.port).await?, routes, stop);
+        tokio::join!(server, upkeep(&ingest, Duration::from_secs(self.staging_seconds), stop)).0?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Drain {
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        let Backends { signing, state, datahub } = self.backends;
+        let publisher = Publisher::new(state.open().await?, datahub.client()?, datahub.lease());
+        let drained = drain(&publisher, signing.optional_notary()?, self.limit).await?;
+        println!("{}", serde_json::to_string(&drained)?);
+        Ok(ExitCode::from(u8::from(drained.failed > 0)))
+    }
+}
