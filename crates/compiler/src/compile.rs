@@ -133,7 +133,7 @@ impl Run {
             complete_field_lineage: complete.into_iter().filter_map(|(asset, all)| all.then_some(asset)).collect(),
             unverified_urns,
             child_runs: self.children.clone(),
-            corrected_for: BTreeSet::new(),
+            ..Claims::default()
         }
     }
 

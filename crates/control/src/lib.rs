@@ -7,6 +7,7 @@ mod admission;
 mod docker;
 mod executor;
 mod intake;
+mod observe;
 mod planning;
 mod replayer;
 mod sources;
@@ -20,6 +21,7 @@ use glassbox_service::{KeyError, Notary, PolicyFile, repeat};
 use glassbox_state::{Due, Duty, Store};
 use glassbox_values::{ValueError, ValueStore};
 pub use intake::intake;
+pub use observe::observe;
 pub use planning::{Draft, PlanRequest, plan};
 use tokio_util::sync::CancellationToken;
 

@@ -29,6 +29,9 @@ pub struct Claims {
     /// The runs that this one called. Their reads are among its evidence, and their effects bear on its replay.
     #[serde(rename = "glassbox.child_runs", skip_serializing_if = "BTreeSet::is_empty")]
     pub child_runs: BTreeSet<Name>,
+    /// How long after the run its decision still matters, if the agent has a lifetime.
+    #[serde(rename = "glassbox.lifetime_seconds", skip_serializing_if = "Option::is_none")]
+    pub lifetime_seconds: Option<u32>,
     /// The campaigns whose changes a replay has already corrected this decision for.
     #[serde(rename = "glassbox.corrected_for", skip_serializing_if = "BTreeSet::is_empty")]
     pub corrected_for: BTreeSet<Digest>,

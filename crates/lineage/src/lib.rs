@@ -1,0 +1,1 @@
+//! The tables and columns that an SQL statement reads.
