@@ -1,0 +1,1 @@
+"""Records an agent's decisions through OpenTelemetry, so that GlassBox can recall them."""
