@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Context as _;
 use clap::{Args, Parser};
-use glassbox_control::Control;
+use glassbox_control::{Control, intake};
 use glassbox_datahub::changelog::{Decoder, Kafka, KafkaSettings};
 use glassbox_datahub::{Endpoint, Url};
 use glassbox_operator::{PodArgs, Pods, reconcile};
@@ -108,10 +108,11 @@ impl Operator {
         let api = listen("the API", self.api_bind, self.api_port).await?;
         let api_routes = glassbox_forensics::router(store.clone(), guard).merge(health(&store));
         let mut log = Kafka::subscribe(&self.change_log.settings()?)?;
-        let (probes, api, (), ()) = tokio::join!(
+        let (probes, api, (), (), ()) = tokio::join!(
             serve(probes, health(&store), stop),
             serve(api, api_routes, stop),
-            control.run(&mut log, decoder, stop),
+            control.run(stop),
+            intake(&control.publisher, &mut log, decoder, stop),
             reconcile(client, &self.namespace, store.clone(), approvers, stop),
         );
         log.close().await;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Context as _;
 use glassbox_catalog::Catalog;
 use glassbox_compiler::Settings;
-use glassbox_control::{Control, Docker, Executor};
+use glassbox_control::{Control, Docker, Executor, intake};
 use glassbox_datahub::changelog::Decoder;
 use glassbox_datahub::{Client, Endpoint};
 use glassbox_dbom::Name;
@@ -131,11 +131,12 @@ impl Parts {
         // The catalog stops last, so that work in flight can still be published.
         let others_stopped = CancellationToken::new();
         let others = async {
-            let (otlp, api, (), ()) = tokio::join!(
+            let (otlp, api, (), (), ()) = tokio::join!(
                 serve(otlp_port, otlp.merge(health(&store)), stop),
                 serve(api_port, api.merge(health(&store)), stop),
                 upkeep(&ingest, Ingest::STAGING_TIME, stop),
-                control.run(&mut log, decoder, stop),
+                control.run(stop),
+                intake(&control.publisher, &mut log, decoder, stop),
             );
             others_stopped.cancel();
             otlp.and(api)

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use glassbox_datahub::changelog::{ChangeLog, Decoder, Record};
-use glassbox_state::{Store, UnreadableEvent};
+use glassbox_publisher::Publisher;
+use glassbox_state::UnreadableEvent;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -12,7 +13,7 @@ use crate::Error;
 const SETBACK: Duration = Duration::from_secs(1);
 
 /// Records the changes in `log` until `stop`.
-pub async fn intake(store: &Store, log: &mut impl ChangeLog, mut decoder: Decoder, stop: &CancellationToken) {
+pub async fn intake(publisher: &Publisher, log: &mut impl ChangeLog, mut decoder: Decoder, stop: &CancellationToken) {
     // Safe to cancel anywhere: what is not acknowledged comes again, and recording it twice changes nothing.
     let forever = async {
         loop {
@@ -24,7 +25,7 @@ pub async fn intake(store: &Store, log: &mut impl ChangeLog, mut decoder: Decode
                 }
             };
             // Going on to later records would let their acknowledgement cover these.
-            while let Err(error) = record(store, &mut decoder, &records).await {
+            while let Err(error) = record(publisher.store(), &mut decoder, &records).await {
                 setback(&error).await;
             }
             if let Err(error) = log.acknowledge().await {
@@ -35,7 +36,7 @@ pub async fn intake(store: &Store, log: &mut impl ChangeLog, mut decoder: Decode
     stop.run_until_cancelled(forever).await;
 }
 
-async fn record(store: &Store, decoder: &mut Decoder, records: &[Record]) -> Result<(), Error> {
+async fn record(store: &glassbox_state::Store, decoder: &mut Decoder, records: &[Record]) -> Result<(), Error> {
     let (mut changes, mut unreadable) = (Vec::new(), Vec::new());
     for (record, event) in records.iter().zip(decoder.decode(records).await?) {
         match event.and_then(|event| event.change()) {

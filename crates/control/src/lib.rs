@@ -15,7 +15,6 @@ mod sources;
 pub use admission::admit;
 pub use docker::Docker;
 pub use executor::{Executor, ExecutorError, Job, REPLAY_USER, SCRATCH_MIB, Sandbox};
-use glassbox_datahub::changelog::{ChangeLog, Decoder};
 use glassbox_publisher::Publisher;
 use glassbox_service::{KeyError, Notary, PolicyFile, repeat};
 use glassbox_state::{Due, Duty, Store};
@@ -65,11 +64,10 @@ pub struct Control<E> {
 }
 
 impl<E: Executor> Control<E> {
-    /// Runs every worker until `stop`.
-    pub async fn run(&self, log: &mut impl ChangeLog, decoder: Decoder, stop: &CancellationToken) {
+    /// Runs every worker until `stop`. Changes come from [`intake`], which runs beside it.
+    pub async fn run(&self, stop: &CancellationToken) {
         let replayers = (0..CONCURRENT_REPLAYS).map(|_| repeat("replayer", stop, || self.replay_next(stop)));
         tokio::join!(
-            intake(self.store(), log, decoder, stop),
             repeat("assessor", stop, || self.assess_next(stop)),
             self.publisher.run(&[Duty::Receipt, Duty::Supersession, Duty::Tag, Duty::Incident], stop),
             self.publisher.run(&[Duty::Routing], stop),

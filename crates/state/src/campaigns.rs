@@ -5,24 +5,13 @@
 
 use std::time::Duration;
 
-use glassbox_dbom::{Digest, Name};
+use glassbox_dbom::Name;
 use glassbox_materiality::{CampaignId, Change, POLICY_VERSION, Reliance, assess};
 
 use crate::findings::{self, Hit};
 use crate::receipts::asset_key;
 use crate::sql::{Json, Session, sql};
 use crate::{Duty, Error, Lease, Store, audit, obligations};
-
-/// An event that could not be decoded, kept so that it neither blocks the log nor vanishes.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct UnreadableEvent {
-    /// Where it was in the log.
-    pub position: String,
-    /// What is wrong with it.
-    pub cause: String,
-    /// Its bytes.
-    pub body: Vec<u8>,
-}
 
 impl Store {
     /// Makes changes durable. Returns how many were new; a redelivered one changes nothing.
@@ -48,18 +37,6 @@ impl Store {
         audit::record_all(&mut session, "CHANGE_RECORDED", steps).await?;
         session.commit().await?;
         Ok(new.len())
-    }
-
-    /// Keeps events that could not be decoded.
-    pub async fn set_aside(&self, events: &[UnreadableEvent]) -> Result<(), Error> {
-        sql("INSERT INTO unreadable_events (digest, position, cause, body, recorded_at)
-             SELECT digest, place, cause, body, {now} FROM {batch} WHERE true ON CONFLICT DO NOTHING")
-        .column("digest", events.iter().map(|event| Digest::of(&event.body)))
-        .column("place", events.iter().map(|event| &*event.position))
-        .column("cause", events.iter().map(|event| event.cause.replace('\0', "")))
-        .column("body", events.iter().map(|event| event.body.clone()))
-        .run(&mut self.pool.writer().await?)
-        .await
     }
 
     /// Assesses the next `page` receipts of a leased campaign. Returns whether more remain.

@@ -11,6 +11,7 @@ mod audit;
 mod campaigns;
 mod decisions;
 mod findings;
+mod intake;
 mod obligations;
 mod quarantines;
 mod receipts;
@@ -20,8 +21,8 @@ mod staging;
 mod store;
 
 pub use audit::AuditRecord;
-pub use campaigns::UnreadableEvent;
 pub use decisions::{Decision, Filter, Finding, Page};
+pub use intake::UnreadableEvent;
 pub use obligations::{Backlog, Due, Duty, Lease};
 pub use quarantines::{Campaign, HeldDecision, Quarantine};
 pub use receipts::{Entry, Registered};
