@@ -69,11 +69,12 @@ CREATE TABLE campaigns (
 );
 CREATE INDEX campaigns_by_asset ON campaigns (asset, horizon);
 
-CREATE TABLE unreadable_events (
-    digest      bytea  PRIMARY KEY,
+CREATE TABLE missed_events (
+    seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id          bytea  NOT NULL UNIQUE,
+    kind        text   NOT NULL,
     position    text   NOT NULL,
     cause       text   NOT NULL,
-    body        bytea  NOT NULL,
     recorded_at bigint NOT NULL
 );
 

@@ -64,11 +64,12 @@ CREATE TABLE campaigns (
 ) STRICT;
 CREATE INDEX campaigns_by_asset ON campaigns (asset, horizon);
 
-CREATE TABLE unreadable_events (
-    digest      BLOB    PRIMARY KEY,
+CREATE TABLE missed_events (
+    seq         INTEGER PRIMARY KEY,
+    id          BLOB    NOT NULL UNIQUE,
+    kind        TEXT    NOT NULL,
     position    TEXT    NOT NULL,
     cause       TEXT    NOT NULL,
-    body        BLOB    NOT NULL,
     recorded_at INTEGER NOT NULL
 ) STRICT;
 

@@ -57,7 +57,7 @@ def test_by_default_the_api_stays_on_loopback(least):
         "glassbox-operator --bind 0.0.0.0 --port 8081 --namespace recall"
         " --replay-namespace recall-replay --launcher-image glassbox:0.2.0"
         " --signing-key-id receipts-1 --kafka-bootstrap-servers kafka:9092"
-        " --kafka-topic MetadataChangeLog_Versioned_v1 --pipeline-name glassbox"
+        " --versioned-topic MetadataChangeLog_Versioned_v1 --pipeline-name glassbox"
         " --api-bind 127.0.0.1 --api-port 8788"
     )
     assert [item["metadata"]["name"] for item in of_kind(least, "Service")] == ["glassbox-receiver"]

@@ -36,7 +36,7 @@ spec:
             - {{ quote .Values.signing.keyId }}
             - --kafka-bootstrap-servers
             - {{ quote $kafka.bootstrapServers }}
-            - --kafka-topic
+            - --versioned-topic
             - {{ quote $kafka.topic }}
             - --pipeline-name
             - {{ quote $kafka.pipelineName }}

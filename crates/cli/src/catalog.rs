@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use glassbox_catalog::{Catalog, Subscription};
-use glassbox_datahub::changelog::{ChangeLog, Record, Unavailable};
+use glassbox_datahub::changelog::{ChangeLog, Delivery, Record, Unavailable};
 use glassbox_service::{Guard, listen, secret, serve};
 use secrecy::ExposeSecret as _;
 use tokio_util::sync::CancellationToken;
@@ -57,14 +57,14 @@ impl InProcess {
 }
 
 impl ChangeLog for InProcess {
-    async fn receive(&mut self) -> Result<Vec<Record>, Unavailable> {
+    async fn receive(&mut self) -> Result<Delivery, Unavailable> {
         let events = self.subscription.next_batch().await;
         self.received = events.last().map(|event| event.offset);
         let record = |event: glassbox_catalog::Event| Record {
             position: format!("{}/{}", event.topic, event.offset),
-            framed: event.framed,
+            framed: Ok(event.framed),
         };
-        Ok(events.into_iter().map(record).collect())
+        Ok(Delivery { records: events.into_iter().map(record).collect(), ..Delivery::default() })
     }
 
     async fn acknowledge(&mut self) -> Result<(), Unavailable> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Context as _;
 use glassbox_catalog::Catalog;
 use glassbox_compiler::Settings;
-use glassbox_control::{Control, Docker, Executor, intake};
+use glassbox_control::{Control, Executor, intake};
 use glassbox_datahub::changelog::Decoder;
 use glassbox_datahub::{Client, Endpoint};
 use glassbox_dbom::Name;
@@ -21,6 +21,7 @@ use glassbox_values::ValueStore;
 use tokio_util::sync::CancellationToken;
 
 use crate::catalog::InProcess;
+use crate::control::DockerArgs;
 use crate::data_dir::DataDir;
 
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
@@ -32,9 +33,8 @@ const LEASE: Duration = Duration::from_secs(15);
 pub struct Dev {
     #[command(flatten)]
     parts: Parts,
-    /// The static launcher to mount into replay containers [default: the one beside this program]
-    #[arg(long, env = "GLASSBOX_LAUNCHER", value_name = "FILE")]
-    launcher: Option<PathBuf>,
+    #[command(flatten)]
+    docker: DockerArgs,
 }
 
 #[derive(clap::Args)]
@@ -69,12 +69,8 @@ struct Parts {
 
 impl Dev {
     pub async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
-        let launcher = match self.launcher {
-            Some(path) => std::path::absolute(path)?,
-            None => std::env::current_exe()?.with_file_name("glassbox-launcher"),
-        };
         let store = self.parts.open().await?;
-        self.parts.run(store, (LOOPBACK, Guard::OPEN), Docker::new(launcher), stop).await
+        self.parts.run(store, (LOOPBACK, Guard::OPEN), self.docker.executor()?, stop).await
     }
 }
 

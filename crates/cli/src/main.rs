@@ -1,8 +1,10 @@
 //! `glassbox`.
 
 mod catalog;
+mod control;
 mod data_dir;
 mod dev;
+mod events;
 mod inspect;
 mod keys;
 mod output;
@@ -32,11 +34,15 @@ enum Command {
     Verify(verify::Verify),
     /// Show the audit trail of a campaign or an approval
     Audit(inspect::Audit),
+    /// List the change events that could not be read, and the gaps in the change log
+    Events(events::Events),
     /// Make signing keys, and the policies that trust them
     #[command(subcommand)]
     Keys(keys::Keys),
     /// Create the database's tables, or bring them up to date
     Migrate(StateArgs),
+    /// Run the control plane without a cluster: change intake, campaigns, and replays in Docker
+    Control(Box<control::Serve>),
     /// Run the embedded stand-in for DataHub alone
     Catalog(catalog::Serve),
     /// What the chart's trial runs: `dev`, with resources and replay pods in place of Docker
@@ -54,6 +60,8 @@ fn main() -> ExitCode {
             Command::Catalog(command) => command.run(&stop).await?,
             Command::Quarantines(command) => command.run().await?,
             Command::Audit(command) => command.run().await?,
+            Command::Events(command) => command.run().await?,
+            Command::Control(command) => command.run(&stop).await?,
             Command::Keys(command) => command.run()?,
             Command::Migrate(state) => {
                 output::line(format_args!("Installation {} is up to date.", state.create().await?.installation()))?;

@@ -6,11 +6,14 @@
 mod admission;
 mod docker;
 mod executor;
+mod forwarded;
 mod intake;
 mod observe;
 mod planning;
 mod replayer;
+mod server;
 mod sources;
+mod transport;
 
 pub use admission::admit;
 pub use docker::Docker;
@@ -22,6 +25,7 @@ use glassbox_values::{ValueError, ValueStore};
 pub use intake::intake;
 pub use observe::observe;
 pub use planning::{Draft, PlanRequest, plan};
+pub use server::{Server, ServerArgs};
 use tokio_util::sync::CancellationToken;
 
 /// How many receipts one transaction of a campaign assesses.

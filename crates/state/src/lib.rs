@@ -22,7 +22,7 @@ mod store;
 
 pub use audit::AuditRecord;
 pub use decisions::{Decision, Filter, Finding, Page};
-pub use intake::UnreadableEvent;
+pub use intake::Miss;
 pub use obligations::{Backlog, Due, Duty, Lease};
 pub use quarantines::{Campaign, HeldDecision, Quarantine};
 pub use receipts::{Entry, Registered};

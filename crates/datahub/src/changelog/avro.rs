@@ -1,50 +1,70 @@
 //! Framed Avro. DataHub's layouts are not binary compatible with one another, so each record is
 //! read with the schema that it was written with.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use apache_avro::Schema;
 use apache_avro::reader::datum::GenericDatumReader;
 use apache_avro::types::Value;
 use reqwest::{Method, Response, StatusCode};
+use secrecy::{ExposeSecret as _, SecretString};
 use serde::Deserialize;
 
-use super::{Event, Record, Unavailable, Unreadable};
+use super::{Event, MAX_RECORD_BYTES, Record, Unavailable, Unreadable};
 use crate::Endpoint;
+
+/// A user and a password, for a registry that wants basic authentication.
+#[derive(Debug)]
+pub struct RegistryLogin(String, SecretString);
+
+impl RegistryLogin {
+    /// Reads `user:password`.
+    pub fn parse(text: &SecretString) -> Option<Self> {
+        text.expose_secret().split_once(':').map(|(user, password)| Self(user.to_owned(), password.into()))
+    }
+}
 
 /// Decodes records, fetching each writer schema once.
 #[derive(Debug)]
 pub struct Decoder {
     registry: Endpoint,
+    login: Option<RegistryLogin>,
     schemas: HashMap<u32, Schema>,
 }
 
 impl Decoder {
     /// A decoder that asks the schema registry at `registry`.
     pub fn new(registry: Endpoint) -> Self {
-        Self { registry, schemas: HashMap::new() }
+        // A corrupt length would otherwise be believed up to 512 MiB.
+        apache_avro::util::max_allocation_bytes(MAX_RECORD_BYTES);
+        Self { registry, login: None, schemas: HashMap::new() }
+    }
+
+    /// The same, logging in to the registry.
+    #[must_use]
+    pub fn with_login(self, login: Option<RegistryLogin>) -> Self {
+        Self { login, ..self }
     }
 
     /// One result for each record, in order. While the registry is down, none can be judged.
     pub async fn decode(&mut self, records: &[Record]) -> Result<Vec<Result<Event, Unreadable>>, Unavailable> {
-        let frames: Vec<_> = records.iter().map(|record| unframe(&record.framed)).collect();
-        for (id, _) in frames.iter().flatten() {
-            if !self.schemas.contains_key(id)
-                && let Some(schema) = self.fetch(*id).await?
+        let frames: Vec<_> = records.iter().map(unframe).collect();
+        for id in frames.iter().flatten().map(|(id, _)| *id).collect::<BTreeSet<_>>() {
+            if !self.schemas.contains_key(&id)
+                && let Some(schema) = self.fetch(id).await?
             {
-                self.schemas.insert(*id, schema);
+                self.schemas.insert(id, schema);
             }
         }
         let reader = |(id, schema)| Some((id, GenericDatumReader::builder(schema).build().ok()?));
         let readers: HashMap<&u32, _> = self.schemas.iter().filter_map(reader).collect();
-        let decode = |frame: Option<(u32, &[u8])>| {
-            let (id, mut datum) = frame.ok_or_else(|| Unreadable("the record is not framed Avro".to_owned()))?;
+        let decode = |(id, mut datum): (u32, &[u8])| {
             let reader = readers.get(&id).ok_or_else(|| Unreadable(format!("the registry has no Avro schema {id}")))?;
-            let value =
-                reader.read_value(&mut datum).map_err(|error| Unreadable(format!("malformed Avro: {error}")))?;
-            event(&value).ok_or_else(|| Unreadable("the record is not a MetadataChangeLog".to_owned()))
+            // The library's own message may quote the record.
+            let malformed = |_| Unreadable(format!("the record does not fit Avro schema {id}"));
+            event(&reader.read_value(&mut datum).map_err(malformed)?).ok_or_else(not_an_event)
         };
-        Ok(frames.into_iter().map(decode).collect())
+        Ok(frames.into_iter().map(|frame| frame.and_then(decode)).collect())
     }
 
     async fn fetch(&self, id: u32) -> Result<Option<Schema>, Unavailable> {
@@ -52,11 +72,12 @@ impl Decoder {
         struct Answer {
             schema: String,
         }
-        let response = self.get(&format!("schemas/ids/{id}")).await?;
-        // A wrong URL answers 404 too, and must stop intake rather than set every event aside.
-        if response.status() == StatusCode::NOT_FOUND
-            && (!self.schemas.is_empty() || self.get("subjects").await?.status().is_success())
-        {
+        let path = |id: &u32| format!("schemas/ids/{id}");
+        let response = self.get(&path(&id)).await?;
+        // A wrong URL, or a proxy with nothing behind it, answers 404 too. That must stop intake
+        // rather than set every event aside, so the registry has to show that it is there.
+        let known = self.schemas.keys().next().map_or_else(|| "subjects".to_owned(), path);
+        if response.status() == StatusCode::NOT_FOUND && self.get(&known).await?.status().is_success() {
             return Ok(None);
         }
         let answer: Answer = response.error_for_status().map_err(unavailable)?.json().await.map_err(unavailable)?;
@@ -64,17 +85,38 @@ impl Decoder {
     }
 
     async fn get(&self, path: &str) -> Result<Response, Unavailable> {
-        self.registry.request(Method::GET, path).send().await.map_err(unavailable)
+        let mut request = self.registry.request(Method::GET, path);
+        if let Some(RegistryLogin(user, password)) = &self.login {
+            request = request.basic_auth(user, Some(password.expose_secret()));
+        }
+        request.send().await.map_err(unavailable)
     }
+}
+
+impl Event {
+    /// Reads the JSON that DataHub's SDK makes of a record, in which bytes are text.
+    pub fn from_json(json: &str) -> Result<Self, Unreadable> {
+        let json: serde_json::Value = serde_json::from_str(json).map_err(|_| not_an_event())?;
+        if json.is_null() {
+            return Err(Unreadable("the sender could not forward the event: it is too large, or not text".to_owned()));
+        }
+        Value::try_from(json).ok().as_ref().and_then(event).ok_or_else(not_an_event)
+    }
+}
+
+fn not_an_event() -> Unreadable {
+    Unreadable("the record is not a MetadataChangeLog".to_owned())
 }
 
 fn unavailable(error: reqwest::Error) -> Unavailable {
     Unavailable(format!("the schema registry is unavailable: {}", Endpoint::cause(error)))
 }
 
-fn unframe(framed: &[u8]) -> Option<(u32, &[u8])> {
-    let (id, datum) = framed.strip_prefix(&[0])?.split_first_chunk()?;
-    Some((u32::from_be_bytes(*id), datum))
+fn unframe(record: &Record) -> Result<(u32, &[u8]), Unreadable> {
+    match record.framed.as_deref().map_err(Clone::clone)?.split_first_chunk() {
+        Some((&[0, a, b, c, d], datum)) => Ok((u32::from_be_bytes([a, b, c, d]), datum)),
+        _ => Err(Unreadable("the record is not framed Avro".to_owned())),
+    }
 }
 
 fn event(record: &Value) -> Option<Event> {
@@ -84,6 +126,7 @@ fn event(record: &Value) -> Option<Event> {
     };
     let json = |name| match member(record, &[name, "value"])? {
         Value::Bytes(bytes) => Some(bytes.clone()),
+        Value::String(text) => Some(text.clone().into_bytes()),
         _ => None,
     };
     let times: [&[&str]; 3] =
@@ -97,6 +140,7 @@ fn event(record: &Value) -> Option<Event> {
         // Zero is the model's default, and would spare every read.
         time: times.into_iter().find_map(|path| match member(record, path)? {
             Value::Long(time @ 1..) => Some(*time),
+            Value::Int(time @ 1..) => Some((*time).into()),
             _ => None,
         }),
     })
@@ -106,6 +150,7 @@ fn member<'a>(value: &'a Value, path: &[&str]) -> Option<&'a Value> {
     match (value, path) {
         (Value::Union(_, inner), _) => member(inner, path),
         (_, []) => Some(value),
+        (Value::Map(members), [name, rest @ ..]) => member(members.get(*name)?, rest),
         (Value::Record(members), [name, rest @ ..]) => member(&members.iter().find(|(key, _)| key == name)?.1, rest),
         _ => None,
     }

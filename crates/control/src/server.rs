@@ -1,0 +1,105 @@
+//! The control plane as a process: what `glassbox-operator` and `glassbox control` have in common.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use anyhow::Context as _;
+use glassbox_datahub::Url;
+use glassbox_publisher::{Publisher, Webhook};
+use glassbox_service::{DataHubArgs, Guard, PolicyFile, SigningArgs, StateArgs};
+use glassbox_service::{health, listen, plain_url, secret, serve};
+use glassbox_values::ValueStore;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::transport::{Transport, TransportArgs};
+use crate::{Control, Executor};
+
+const API_TOKEN: &str = "GLASSBOX_API_TOKEN";
+const WEBHOOK_SECRET: &str = "GLASSBOX_OWNER_WEBHOOK_SECRET";
+
+/// The control plane's flags.
+#[derive(Debug, clap::Args)]
+pub struct ServerArgs {
+    /// The policy that lists the keys trusted to approve replays
+    #[arg(long, env = "GLASSBOX_APPROVER_TRUST_POLICY_PATH", value_name = "FILE")]
+    approver_trust_policy: PathBuf,
+    /// The directory in which agents keep raw values. Without one, nothing can be replayed
+    #[arg(long, env = "GLASSBOX_VALUE_STORE", value_name = "DIR")]
+    value_store: Option<PathBuf>,
+    /// Where to send word of each campaign
+    #[arg(long, value_name = "URL", value_parser = plain_url)]
+    owner_webhook_url: Option<Url>,
+    /// The address for health checks and metrics
+    #[arg(long, default_value = "127.0.0.1")]
+    bind: IpAddr,
+    /// Their port
+    #[arg(long, default_value_t = 8081)]
+    port: u16,
+    /// The address for the read-only API. Any but loopback needs a bearer token
+    #[arg(long, default_value = "127.0.0.1")]
+    api_bind: IpAddr,
+    /// Its port
+    #[arg(long, default_value_t = 8788)]
+    api_port: u16,
+    #[command(flatten)]
+    transport: TransportArgs,
+    #[command(flatten)]
+    signing: SigningArgs,
+    #[command(flatten)]
+    state: StateArgs,
+    #[command(flatten)]
+    datahub: DataHubArgs,
+}
+
+/// A control plane whose settings have been checked, and whose ports are bound.
+pub struct Server<E> {
+    /// Its workers.
+    pub control: Control<E>,
+    transport: Transport,
+    probes: TcpListener,
+    api: TcpListener,
+    guard: Guard,
+}
+
+impl ServerArgs {
+    /// Prepares a control plane that runs replays with `executor`.
+    pub async fn open<E>(self, executor: E) -> anyhow::Result<Server<E>> {
+        let guard = Guard::new(secret(API_TOKEN)?.as_ref(), self.api_bind, API_TOKEN)?;
+        let (notary, approvers) = (self.signing.notary()?, PolicyFile::new(&self.approver_trust_policy));
+        approvers.load()?;
+        let (store, datahub) = (self.state.create().await?, self.datahub.client()?);
+        let publisher = Publisher::new(store, datahub.clone(), self.datahub.lease()).with_webhook(self.webhook()?);
+        let values = self.value_store.map(ValueStore::new);
+        Ok(Server {
+            control: Control { publisher, notary, approvers, values, executor },
+            probes: listen("the health check", self.bind, self.port).await?,
+            api: listen("the API", self.api_bind, self.api_port).await?,
+            guard,
+            // Last, so that a process which cannot start never disturbs the consumer group.
+            transport: self.transport.open(&datahub).await?,
+        })
+    }
+
+    fn webhook(&self) -> anyhow::Result<Option<Webhook>> {
+        let Some(url) = &self.owner_webhook_url else { return Ok(None) };
+        let secret =
+            secret(WEBHOOK_SECRET)?.with_context(|| format!("set {WEBHOOK_SECRET}, to sign the owner webhook"))?;
+        Ok(Some(Webhook::new(url.clone(), secret)?))
+    }
+}
+
+impl<E: Executor> Server<E> {
+    /// Runs intake, the workers, the health routes and the API until `stop`.
+    pub async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
+        let store = self.control.publisher.store();
+        let api_routes = glassbox_forensics::router(store.clone(), self.guard).merge(health(store));
+        let (probes, api, intake, ()) = tokio::join!(
+            serve(self.probes, health(store), stop),
+            serve(self.api, api_routes, stop),
+            self.transport.run(&self.control.publisher, stop),
+            self.control.run(stop),
+        );
+        probes.and(api).and(intake)
+    }
+}
