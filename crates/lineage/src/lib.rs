@@ -28,5 +28,5 @@ mod tokens;
 
 pub use dialect::Dialect;
 pub use lineage::{Gap, Lineage, Read};
-pub use statement::{MAX_BYTES, MAX_JOINED, MAX_NESTING, Statement, Unparsable};
+pub use statement::{MAX_BYTES, MAX_JOINS, MAX_NESTING, MAX_SOURCES, Statement, Unparsable};
 pub use table::{Identifier, Table, TableName};

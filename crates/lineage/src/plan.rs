@@ -42,6 +42,8 @@ pub(crate) struct Scope {
     pub parent: Option<ScopeId>,
     /// Some clause sees only part of the sources, so a name found here may still mean an outer column.
     pub porous: bool,
+    /// SQLite binds a CTE's outer references where the CTE is used, which may not be `parent`.
+    pub movable: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

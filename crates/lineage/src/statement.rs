@@ -15,7 +15,10 @@ pub const MAX_BYTES: usize = 128 * 1024;
 pub const MAX_NESTING: usize = 64;
 
 /// How many tables and subqueries one `FROM` clause may hold.
-pub const MAX_JOINED: usize = 128;
+pub const MAX_SOURCES: usize = 128;
+
+/// How many joins, and `|` operators, the whole text may hold.
+pub const MAX_JOINS: usize = 1024;
 
 /// The parser builds a chain as a tree of that depth and drops it by recursion, even on an error.
 /// Long texts therefore get a stack of their own, of which only the part in use takes memory.
@@ -32,8 +35,10 @@ pub enum Unparsable {
     /// The text is longer than [`MAX_BYTES`].
     #[error("the SQL is longer than {MAX_BYTES} bytes")]
     TooLong,
-    /// The statement passes [`MAX_NESTING`] or [`MAX_JOINED`].
-    #[error("the SQL nests more than {MAX_NESTING} levels or joins more than {MAX_JOINED} tables")]
+    /// The statement passes [`MAX_NESTING`], [`MAX_SOURCES`] or [`MAX_JOINS`].
+    #[error(
+        "the SQL nests more than {MAX_NESTING} levels, or has more than {MAX_SOURCES} tables in one FROM or {MAX_JOINS} joins"
+    )]
     TooComplex,
     /// The text is cut short, invalid, or beyond the parser.
     #[error("the SQL is cut short, or its syntax is not understood")]
@@ -68,6 +73,9 @@ impl Statement {
             return Err(Unparsable::Empty);
         }
         let tokens = tokens::of(sql, dialect)?;
+        if tokens::is_too_deep(&tokens) {
+            return Err(Unparsable::TooComplex);
+        }
         let stack = (tokens.len() * STACK_PER_TOKEN).min(MAX_STACK);
         let plan = stacker::maybe_grow(stack, stack, || plan(&tokens, dialect))?;
         Ok(Self { dialect, characters: sql.chars().count(), plan })

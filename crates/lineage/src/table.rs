@@ -65,20 +65,22 @@ pub struct TableName {
 
 impl TableName {
     pub(crate) fn new(dialect: Dialect, written: &[Ident]) -> Self {
-        let part = |(index, name): (usize, &Ident)| {
+        let is_identifier = |(index, name): (usize, &Ident)| {
             let is_project = dialect == Dialect::BigQuery && index == 0 && written.len() > 2;
             let allowed =
                 |letter: char| letter.is_alphanumeric() || "_$".contains(letter) || is_project && letter == '-';
-            let shaped = name.value.chars().all(allowed)
+            name.quote_style != Some('\'')
+                && name.value.chars().all(allowed)
                 && name.value.contains(char::is_alphabetic)
-                && name.value.len() <= MAX_IDENTIFIER_BYTES;
-            if shaped && name.quote_style != Some('\'') {
-                Identifier::Clear(dialect.stored(name))
-            } else {
-                Identifier::Withheld(name_digest(&name.value))
-            }
+                && name.value.len() <= MAX_IDENTIFIER_BYTES
         };
-        Self { dialect, parts: written.iter().enumerate().map(part).collect() }
+        // The parts may be pieces of one path, split at its dots, so they are withheld together.
+        let parts = if written.iter().enumerate().all(is_identifier) {
+            written.iter().map(|name| Identifier::Clear(dialect.stored(name))).collect()
+        } else {
+            written.iter().map(|name| Identifier::Withheld(name_digest(&name.value))).collect()
+        };
+        Self { dialect, parts }
     }
 
     /// The parts, outermost first. There is at least one.
@@ -86,7 +88,7 @@ impl TableName {
         &self.parts
     }
 
-    /// The dotted names that a catalog may have for this table, likeliest first; none if a part is withheld.
+    /// The dotted names that a catalog may have for this table, likeliest first; none if it is withheld.
     ///
     /// Ingestion can be set to fold any name to lower case, and does so for Snowflake by default.
     pub fn spellings(&self) -> Vec<String> {

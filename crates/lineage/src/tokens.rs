@@ -4,9 +4,9 @@
 //! replaces its literals. So any dialect can come with `?`, `%s` or `%(name)s`.
 
 use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
+use sqlparser::tokenizer::{Token, Tokenizer, Whitespace, Word};
 
-use crate::{Dialect, Unparsable};
+use crate::{Dialect, MAX_JOINS, MAX_NESTING, Unparsable};
 
 /// The tokens of `sql`, with one spelling for placeholders and with comments as spaces.
 pub(crate) fn of(sql: &str, dialect: Dialect) -> Result<Vec<Token>, Unparsable> {
@@ -37,6 +37,12 @@ pub(crate) fn of(sql: &str, dialect: Dialect) -> Result<Vec<Token>, Unparsable> 
                     if [Some(previous), rest.get(1)].contains(&Some(&Token::Period)) =>
                 {
                     tokens.push(Token::make_word(name, Some('"')));
+                }
+                // The parser reserves `TOP` even for dialects in which it is an ordinary name.
+                [Token::Word(word), ..]
+                    if word.keyword == Keyword::TOP && !matches!(dialect, Dialect::Snowflake | Dialect::Generic) =>
+                {
+                    tokens.push(Token::Word(Word { keyword: Keyword::NoKeyword, ..word.clone() }));
                 }
                 _ => tokens.push(token.clone()),
             }
@@ -84,6 +90,16 @@ fn placeholder_length(previous: &Token, rest: &[Token]) -> Option<usize> {
         },
         _ => None,
     }
+}
+
+/// The parser's own limit misses its recursion on joins, on the `|` of a row pattern, and on parentheses in rarer clauses.
+pub(crate) fn is_too_deep(tokens: &[Token]) -> bool {
+    let (mut open, mut joins) = (0_usize, 0);
+    tokens.iter().any(|token| {
+        open = (open + usize::from(*token == Token::LParen)).saturating_sub(usize::from(*token == Token::RParen));
+        joins += usize::from(matches!(keyword(token), Keyword::JOIN | Keyword::STRAIGHT_JOIN) || *token == Token::Pipe);
+        open > MAX_NESTING || joins > MAX_JOINS
+    })
 }
 
 /// Whether a statement is blank, or only concerns the session. Such statements vary too much to parse.

@@ -5,7 +5,9 @@
 use std::mem::{replace, take};
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{AccessExpr, Expr, Ident, InTarget, ObjectName, Query, TableFactor, Value, VisitMut, VisitorMut};
+use sqlparser::ast::{
+    AccessExpr, DataType, Expr, Ident, InTarget, ObjectName, Query, TableFactor, Value, VisitMut, VisitorMut,
+};
 
 use super::from::Role;
 use super::{Lowered, Lowering};
@@ -62,7 +64,16 @@ impl Lowering {
             // The parser can mistake `column -> 'key'` for a lambda, and `_column 'alias'` for a character set.
             Expr::Lambda(lambda) => lambda.params.iter().for_each(|parameter| self.keyword(&parameter.name, scope)),
             Expr::Prefixed { prefix, .. } => self.keyword(prefix, scope),
+            // It also grants every dialect literals such as `text 'x'` and `interval - 1`.
+            Expr::TypedString(literal)
+                if matches!(self.dialect, Dialect::Sqlite | Dialect::MySql)
+                    && !matches!(literal.data_type, DataType::Array(_)) =>
+            {
+                self.keyword(&Ident::new(literal.data_type.to_string()), scope);
+            }
+            Expr::Interval(_) if self.dialect == Dialect::Sqlite => self.keyword(&Ident::new("interval"), scope),
             Expr::Value(value) => match (&value.value, self.dialect) {
+                (Value::Boolean(truth), Dialect::Sqlite) => self.keyword(&Ident::new(truth.to_string()), scope),
                 // A server setting, which no span shows, makes this either a string or a name.
                 (Value::DoubleQuotedString(text), Dialect::MySql) => {
                     self.column(&[Ident::with_quote('"', text)], scope)

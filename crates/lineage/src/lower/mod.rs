@@ -14,7 +14,7 @@ use std::collections::{HashMap, HashSet};
 use sqlparser::ast::{Ident, ObjectName, Statement};
 
 use crate::plan::{Mention, NameId, Plan, Relation, Scope, ScopeId, Step, TableId, name_digest};
-use crate::{Dialect, Gap, MAX_JOINED, TableName, Unparsable};
+use crate::{Dialect, Gap, MAX_SOURCES, TableName, Unparsable};
 
 type Lowered<T = ()> = Result<T, Unparsable>;
 
@@ -62,7 +62,7 @@ impl Lowering {
     }
 
     fn scope(&mut self, parent: Option<ScopeId>) -> ScopeId {
-        self.plan.scopes.push(Scope { parent, porous: false });
+        self.plan.scopes.push(Scope { parent, porous: false, movable: false });
         self.sources.push(0);
         self.plan.scopes.len() - 1
     }
@@ -78,7 +78,7 @@ impl Lowering {
 
     fn source(&mut self, scope: ScopeId, name: &[Ident], relation: Relation) -> Lowered {
         self.sources[scope] += 1;
-        if self.sources[scope] > MAX_JOINED {
+        if self.sources[scope] > MAX_SOURCES {
             return Err(Unparsable::TooComplex);
         }
         let name = self.path(name);

@@ -45,13 +45,13 @@ impl Lowering {
 
     fn with(&mut self, with: With, scope: ScopeId) -> Lowered {
         let is_sqlite = self.dialect == Dialect::Sqlite;
-        // SQLite binds a CTE's outer references where it is used, so they are left unknown.
-        let parent = self.plan.scopes[scope].parent.filter(|_| !is_sqlite);
+        let parent = self.scope(self.plan.scopes[scope].parent);
+        self.plan.scopes[parent].movable = is_sqlite;
         let sees_all = is_sqlite || with.recursive && matches!(self.dialect, Dialect::Postgres | Dialect::BigQuery);
 
         let mut pending = Vec::new();
         for cte in with.cte_tables {
-            let body = self.scope(parent);
+            let body = self.scope(Some(parent));
             let outputs = self.renamed(body, &cte.alias.columns);
             if sees_all {
                 self.declare(&cte.alias.name, outputs);

@@ -52,8 +52,9 @@ impl Resolver<'_> {
 
     fn search(&mut self, scope: ScopeId, path: &[NameId], look: fn(&mut Self, ScopeId, &[NameId]) -> Match) -> Match {
         let mut best = Match::None;
-        let mut next = Some(scope);
+        let (mut next, mut moved) = (Some(scope), false);
         while let Some(scope) = next {
+            moved |= self.plan.scopes[scope].movable && best < Match::Possible;
             let found = look(self, scope, path);
             best = best.max(found);
             if found == Match::Certain && self.hides(scope, path) {
@@ -61,7 +62,7 @@ impl Resolver<'_> {
             }
             next = self.plan.scopes[scope].parent;
         }
-        best
+        if moved { Match::None } else { best }
     }
 
     fn account_for(&mut self, found: Match) {
