@@ -67,7 +67,12 @@ impl From<Digest> for DigestObject {
 
 /// The digest that stands for a raw value in spans and receipts.
 pub fn value_digest(value: &Value) -> Digest {
-    Digest::of_record("glassbox.runtime.value.v1", &spell_large_integers(value))
+    Digest::of(value_preimage(value))
+}
+
+/// The bytes that a value's digest covers, whether it is keyed or not.
+pub fn value_preimage(value: &Value) -> Vec<u8> {
+    [b"glassbox.runtime.value.v1\0", &canonical(&spell_large_integers(value))[..]].concat()
 }
 
 /// RFC 8785 would round these, and two values would share a digest.

@@ -21,7 +21,7 @@ mod verify;
 
 pub use checked::Invalid;
 pub use claims::{Claims, Unproven};
-pub use digest::{Digest, DigestObject, value_digest};
+pub use digest::{Digest, DigestObject, value_digest, value_preimage};
 pub use ids::{Name, ReceiptId, SpanId, TraceId};
 pub use receipt::Payload;
 pub use seal::Receipt;

@@ -2,16 +2,20 @@
 //!
 //! GlassBox keeps digests only. To replay a decision it needs the values back, so an application
 //! may keep them in a directory that it owns: one JSON file for each value, named by its
-//! [`value_digest`]. Whatever is read is checked against its name, so the directory is not trusted.
+//! digest. Whatever is read is checked against its name, so the directory is not trusted.
+
+mod digester;
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read as _, Write as _};
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 
-use glassbox_dbom::{Digest, json, value_digest};
+use glassbox_dbom::{Digest, json};
 use serde_json::Value;
 use tempfile::NamedTempFile;
+
+pub use digester::{Digester, KeyTooShort, MIN_KEY_BYTES};
 
 /// The largest value, as JSON.
 pub const MAX_VALUE_BYTES: u32 = 16 << 20;
@@ -50,10 +54,20 @@ impl ValueStore {
         Self { directory: directory.into() }
     }
 
-    /// Stores `value`, durably and all at once.
+    /// Stores `value` under its plain digest.
     pub fn put(&self, value: &Value) -> Result<Digest, ValueError> {
-        let digest = value_digest(value);
-        if self.get(&digest).is_ok() {
+        self.put_by(&Digester::PLAIN, value)
+    }
+
+    /// Fetches the value that has the plain `digest`.
+    pub fn get(&self, digest: &Digest) -> Result<Value, ValueError> {
+        self.get_by(&Digester::PLAIN, digest)
+    }
+
+    /// Stores `value` under the digest that `digester` gives it, durably and all at once.
+    pub fn put_by(&self, digester: &Digester, value: &Value) -> Result<Digest, ValueError> {
+        let digest = digester.digest(value);
+        if self.get_by(digester, &digest).is_ok() {
             return Ok(digest);
         }
         let text = value.to_string();
@@ -64,15 +78,15 @@ impl ValueStore {
         Ok(digest)
     }
 
-    /// Fetches the value that has `digest`.
-    pub fn get(&self, digest: &Digest) -> Result<Value, ValueError> {
+    /// Fetches the value to which `digester` gives `digest`.
+    pub fn get_by(&self, digester: &Digester, digest: &Digest) -> Result<Value, ValueError> {
         let mut text = Vec::new();
         File::open(self.path(digest))
             .and_then(|file| file.take(MAX_VALUE_BYTES.into()).read_to_end(&mut text))
             .map_err(|error| {
                 if error.kind() == io::ErrorKind::NotFound { ValueError::Missing } else { self.unusable(&error) }
             })?;
-        json::parse(&text).ok().filter(|value| value_digest(value) == *digest).ok_or(ValueError::Altered)
+        json::parse(&text).ok().filter(|value| digester.digest(value) == *digest).ok_or(ValueError::Altered)
     }
 
     fn path(&self, digest: &Digest) -> PathBuf {
@@ -118,6 +132,15 @@ mod tests {
         assert!(matches!(store.get(&digest), Err(ValueError::Altered)));
         store.put(&json!(1999)).unwrap();
         assert_eq!(store.get(&digest).unwrap(), json!(1999));
+    }
+
+    #[test]
+    fn a_value_under_a_keyed_digest_is_accepted_only_with_that_key() {
+        let directory = tempfile::tempdir().unwrap();
+        let (store, keyed) = (ValueStore::new(directory.path()), Digester::keyed(&[7; 32]).unwrap());
+        let digest = store.put_by(&keyed, &json!(1999)).unwrap();
+        assert_eq!(store.get_by(&keyed, &digest).unwrap(), json!(1999));
+        assert!(matches!(store.get(&digest), Err(ValueError::Altered)));
     }
 
     #[test]

@@ -5,15 +5,19 @@
 
 use std::any::type_name;
 
-use glassbox_dbom::{Digest, value_digest};
-use opentelemetry::{Context, KeyValue, trace::TraceContextExt};
+use glassbox_dbom::Digest;
+use opentelemetry::{
+    Context, KeyValue,
+    trace::{SpanKind, TraceContextExt},
+};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    Effect, Error, Evidence, Recorder, Run, Tool,
+    Effect, Error, Evidence, Run, Tool,
     profile::{RUN_ID, tool},
-    recorder::{close, to_json},
+    recorder::to_json,
+    scope::Scope,
 };
 
 /// What a call that changes something must bring. An empty string counts as none.
@@ -49,8 +53,8 @@ impl Safeguards<'_> {
 #[derive(Debug)]
 #[must_use = "a call that is dropped ends as FAILED"]
 pub struct Call<'a> {
-    recorder: &'a Recorder,
-    context: Context,
+    run: &'a Run<'a>,
+    scope: Scope<'a>,
     ending: Ending,
 }
 
@@ -69,16 +73,18 @@ impl<'a> Call<'a> {
         safeguards: Safeguards<'_>,
     ) -> Result<Self, Error> {
         let safeguards = safeguards.given();
-        let key = safeguards.idempotency_key.map(|key| value_digest(&key.into()));
+        let digester = &run.recorder().digester;
+        let key = safeguards.idempotency_key.map(|key| digester.digest(&key.into()));
         let mut attributes = tool.attributes();
         attributes.push(KeyValue::new(RUN_ID, run.id.clone()));
-        attributes.push(KeyValue::new(tool::INPUT_DIGEST, value_digest(arguments).to_string()));
+        attributes.push(KeyValue::new(tool::INPUT_DIGEST, digester.digest(arguments).to_string()));
         attributes.extend(key.map(|digest| KeyValue::new(tool::IDEMPOTENCY_KEY, digest.to_string())));
         attributes.extend(safeguards.approval_id.map(|id| KeyValue::new(tool::APPROVAL_ID, id.to_owned())));
 
-        let context = run.recorder.open(run.context(), tool::OPERATION, &tool.id, attributes);
-        let recording = context.span().is_recording() && context.span().span_context().is_sampled();
-        let mut call = Self { recorder: run.recorder, context, ending: Ending::Blocked };
+        let scope =
+            Scope::open(run.recorder(), run.context(), (tool::OPERATION, SpanKind::Internal), &tool.id, attributes);
+        let recording = scope.context.span().is_recording() && scope.context.span().span_context().is_sampled();
+        let mut call = Self { run, scope, ending: Ending::Blocked };
         safeguards.permit(tool.effect, recording)?;
         call.ending = Ending::Failed("Unfinished");
         Ok(call)
@@ -86,19 +92,19 @@ impl<'a> Call<'a> {
 
     /// Records that the tool read `value`. An error means that the read is recorded without it.
     pub fn observe(&self, evidence: &Evidence, value: &impl Serialize) -> Result<(), Error> {
-        self.recorder.observe(&self.context, evidence, value)
+        self.run.observe_in(&self.scope, evidence, value)
     }
 
     /// The context to attach so that other instrumentation's spans, such as queries, belong to this call.
     pub fn context(&self) -> &Context {
-        &self.context
+        &self.scope.context
     }
 
-    /// Ends the call as `SUCCEEDED`, even if its result cannot be digested: the work has been done.
+    /// Ends the call as `SUCCEEDED`, even if its result cannot be kept: the work has been done.
     pub fn finish(mut self, result: &impl Serialize) -> Result<(), Error> {
-        let result = to_json(result);
-        self.ending = Ending::Succeeded(result.as_ref().ok().map(value_digest));
-        result.map(drop)
+        let digest = to_json(result).and_then(|result| self.run.recorder().keep(&result));
+        self.ending = Ending::Succeeded(digest.as_ref().ok().copied());
+        digest.map(drop)
     }
 
     /// Ends the call as `FAILED`. Only the name of the error's type is recorded.
@@ -116,6 +122,6 @@ impl Drop for Call<'_> {
         };
         let mut attributes = vec![KeyValue::new(tool::STATUS, status)];
         attributes.extend(result.map(|digest| KeyValue::new(tool::OUTPUT_DIGEST, digest.to_string())));
-        close(&self.context, error_type, attributes);
+        self.scope.close(error_type, attributes);
     }
 }

@@ -2,8 +2,15 @@
 
 use glassbox_dbom::{Digest, Urn};
 use opentelemetry::KeyValue;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::profile::evidence;
+use crate::{
+    Error,
+    profile::{URN, evidence, optional},
+};
+
+/// Every byte but those that RFC 3986 leaves unreserved.
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// The source of a value that a run read.
 #[derive(Debug, Clone)]
@@ -43,6 +50,13 @@ impl Evidence {
         Self { asset: Some(asset.clone()), ..Self::uncatalogued(asset.entity_type()) }
     }
 
+    /// The output of an earlier run, so that what recalls that decision can reach this one.
+    pub fn decision(run_id: &str) -> Result<Self, Error> {
+        let urn = format!("urn:li:document:glassbox.run.{}", utf8_percent_encode(run_id, ENCODED));
+        let urn = urn.parse().ok().filter(|_| !run_id.is_empty()).ok_or(Error::NotARunId)?;
+        Ok(Self { asset: Some(urn), ..Self::uncatalogued("decision") })
+    }
+
     /// Something that the catalog does not know, of a kind such as `document`.
     pub fn uncatalogued(entity_type: impl Into<String>) -> Self {
         Self { entity_type: entity_type.into(), asset: None, field: None, role: Role::Input, complete: false }
@@ -63,20 +77,28 @@ impl Evidence {
         Self { complete: true, ..self }
     }
 
-    pub(crate) fn attributes(&self, value: Option<Digest>) -> Vec<KeyValue> {
-        let optional = [
-            self.asset.as_ref().map(|urn| KeyValue::new(evidence::URN, urn.to_string())),
-            self.field.as_ref().map(|urn| KeyValue::new(evidence::FIELD_URN, urn.to_string())),
-            self.complete.then(|| KeyValue::new(evidence::FIELD_LINEAGE, "COMPLETE")),
-            value.map(|digest| KeyValue::new(evidence::DIGEST, digest.to_string())),
-        ];
+    pub(crate) fn observed(&self, value: Option<Digest>) -> Vec<KeyValue> {
+        self.attributes("OBSERVED", "SDK_EVENT", value)
+    }
+
+    pub(crate) fn declared(&self) -> Vec<KeyValue> {
+        self.attributes("DECLARED", "OWNER_DECLARATION", None)
+    }
+
+    fn attributes(&self, state: &'static str, method: &'static str, value: Option<Digest>) -> Vec<KeyValue> {
         let required = [
             KeyValue::new(evidence::ENTITY_TYPE, self.entity_type.clone()),
-            KeyValue::new(evidence::STATE, "OBSERVED"),
+            KeyValue::new(evidence::STATE, state),
             KeyValue::new(evidence::ROLE, self.role.code()),
-            KeyValue::new(evidence::CAPTURE_METHOD, "SDK_EVENT"),
+            KeyValue::new(evidence::CAPTURE_METHOD, method),
         ];
-        required.into_iter().chain(optional.into_iter().flatten()).collect()
+        let others = [
+            optional(URN, self.asset.as_ref()),
+            optional(evidence::FIELD_URN, self.field.as_ref()),
+            optional(evidence::FIELD_LINEAGE, self.complete.then_some("COMPLETE")),
+            optional(evidence::DIGEST, value),
+        ];
+        required.into_iter().chain(others.into_iter().flatten()).collect()
     }
 }
 

@@ -28,9 +28,8 @@
 //!
 //! - **Sample every run.** A run that is sampled out has no receipt. A run joins the current trace, so
 //!   the default sampler follows the caller's choice; `Sampler::AlwaysOn` does not.
-//! - **Allow enough events.** Each observation is one event, and the stock SDK keeps 128 on a span. The
-//!   receiver refuses a run that has lost any. For more on one run or one call, raise
-//!   `with_max_events_per_span` or `OTEL_SPAN_EVENT_COUNT_LIMIT`.
+//! - **Make room in the queue.** The batch processor drops spans that do not fit its queue of 2048. The
+//!   run is then reported as unproven, or has no receipt. Raise `OTEL_BSP_MAX_QUEUE_SIZE` for bursts.
 //!
 //! # Values
 //!
@@ -38,17 +37,20 @@
 //! not finite counts as `null`. Ids, names and versions are sent as they are, so keep raw values out of them.
 
 mod call;
+mod chat;
 mod evidence;
 mod pins;
 mod profile;
 mod recorder;
 pub mod replay;
 mod run;
+mod scope;
 
 pub use call::{Call, Safeguards};
+pub use chat::ModelCall;
 pub use evidence::{Evidence, Role};
-pub use glassbox_dbom::Urn;
-pub use glassbox_values::ValueStore;
-pub use pins::{Agent, Effect, Tool};
+pub use glassbox_dbom::{Digest, Urn};
+pub use glassbox_values::{Digester, ValueStore};
+pub use pins::{Agent, Effect, Model, Tool};
 pub use recorder::{Error, Recorder};
 pub use run::Run;

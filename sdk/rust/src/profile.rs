@@ -1,10 +1,18 @@
 //! The names in the pinned OTLP profile, which the receiver holds these spans to.
 
+use opentelemetry::KeyValue;
+
 pub const SCHEMA_URL: &str = "https://opentelemetry.io/schemas/gen-ai/1.42.0";
 
 pub const OPERATION: &str = "gen_ai.operation.name";
 pub const RUN_ID: &str = "glassbox.run.id";
 pub const ERROR_TYPE: &str = "error.type";
+pub const URN: &str = "glassbox.datahub.urn";
+
+/// The attribute `key`, if it has a value.
+pub fn optional(key: &'static str, value: Option<impl ToString>) -> Option<KeyValue> {
+    value.map(|value| KeyValue::new(key, value.to_string()))
+}
 
 pub mod agent {
     pub const OPERATION: &str = "invoke_agent";
@@ -19,6 +27,8 @@ pub mod agent {
     pub const OUTPUT_DIGEST: &str = "glassbox.output.digest";
     pub const TOOL_CALLS: &str = "glassbox.run.tool_calls";
     pub const CHILD_RUNS: &str = "glassbox.run.child_runs";
+    pub const EVIDENCE_EVENTS: &str = "glassbox.run.evidence_events";
+    pub const KEYED: &str = "glassbox.digest.keyed";
 }
 
 pub mod tool {
@@ -35,7 +45,15 @@ pub mod tool {
     pub const APPROVAL_ID: &str = "glassbox.approval.receipt_id";
 }
 
+pub mod model {
+    pub const OPERATION: &str = "chat";
+    pub const NAME: &str = "gen_ai.request.model";
+    pub const VERSION: &str = "glassbox.model.version";
+    pub const SOURCE_DIGEST: &str = "glassbox.model.source_digest";
+}
+
 pub mod evidence {
+    pub const SPAN: &str = "glassbox.evidence";
     pub const EVENT: &str = "glassbox.evidence.observed";
     pub const ENTITY_TYPE: &str = "glassbox.evidence.entity_type";
     pub const STATE: &str = "glassbox.evidence.state";
@@ -43,6 +61,5 @@ pub mod evidence {
     pub const CAPTURE_METHOD: &str = "glassbox.evidence.capture_method";
     pub const DIGEST: &str = "glassbox.evidence.representation_digest";
     pub const FIELD_LINEAGE: &str = "glassbox.evidence.field_lineage";
-    pub const URN: &str = "glassbox.datahub.urn";
     pub const FIELD_URN: &str = "glassbox.datahub.schema_field_urn";
 }

@@ -4,17 +4,17 @@
 
 use std::sync::Arc;
 
-use glassbox_dbom::{Digest, value_digest};
-use glassbox_values::{ValueError, ValueStore};
+use glassbox_dbom::Digest;
+use glassbox_values::{Digester, ValueError, ValueStore};
 use opentelemetry::{
     Context, InstrumentationScope, KeyValue,
     global::BoxedTracer,
-    trace::{SpanBuilder, SpanKind, Status, TraceContextExt, Tracer, TracerProvider},
+    trace::{SpanBuilder, SpanKind, TraceContextExt, Tracer, TracerProvider},
 };
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Agent, Evidence, Run, profile};
+use crate::{Agent, Run, profile};
 
 /// Why something was not recorded, or must not be done. No message holds a value.
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +34,9 @@ pub enum Error {
     /// The call may not be undoable, and would leave no record because its span is not sampled.
     #[error("the tool may be called only in a run that is being recorded")]
     NotRecording,
+    /// The id of an earlier decision is empty, or too long for a URN.
+    #[error("the id of the decision is empty or too long")]
+    NotARunId,
 }
 
 /// Starts runs. Make one for the application; clones are cheap.
@@ -41,6 +44,7 @@ pub enum Error {
 pub struct Recorder {
     tracer: Arc<BoxedTracer>,
     store: Option<ValueStore>,
+    pub(crate) digester: Digester,
 }
 
 impl Recorder {
@@ -53,13 +57,23 @@ impl Recorder {
             .with_version(env!("CARGO_PKG_VERSION"))
             .with_schema_url(profile::SCHEMA_URL)
             .build();
-        Self { tracer: Arc::new(BoxedTracer::new(Box::new(provider.tracer_with_scope(scope)))), store: None }
+        Self {
+            tracer: Arc::new(BoxedTracer::new(Box::new(provider.tracer_with_scope(scope)))),
+            store: None,
+            digester: Digester::PLAIN,
+        }
     }
 
-    /// Keeps each run's input, evidence and output in the application's own store, for replay.
+    /// Keeps each run's input, evidence, tool results and output in the application's own store, for replay.
     #[must_use]
     pub fn with_value_store(self, store: ValueStore) -> Self {
         Self { store: Some(store), ..self }
+    }
+
+    /// Digests values with `digester`. A keyed one makes them unguessable.
+    #[must_use]
+    pub fn with_digester(self, digester: Digester) -> Self {
+        Self { digester, ..self }
     }
 
     /// Starts a run, in the current trace if there is one. `run_id` must name this decision alone.
@@ -71,45 +85,27 @@ impl Recorder {
     }
 
     /// Returns the context that holds the new span.
-    pub(crate) fn open(
+    pub(crate) fn start_span(
         &self,
         parent: &Context,
-        operation: &'static str,
-        subject: &str,
-        mut attributes: Vec<KeyValue>,
+        name: String,
+        kind: SpanKind,
+        attributes: Vec<KeyValue>,
     ) -> Context {
-        attributes.push(KeyValue::new(profile::OPERATION, operation));
-        let span = SpanBuilder::from_name(format!("{operation} {subject}"))
-            .with_kind(SpanKind::Internal)
-            .with_attributes(attributes);
+        let span = SpanBuilder::from_name(name).with_kind(kind).with_attributes(attributes);
         parent.with_span(self.tracer.build_with_context(span, parent))
-    }
-
-    /// The read has happened, so it is recorded even if its value cannot be: recall must still find it.
-    pub(crate) fn observe(&self, on: &Context, evidence: &Evidence, value: &impl Serialize) -> Result<(), Error> {
-        let value = to_json(value);
-        on.span().add_event(profile::evidence::EVENT, evidence.attributes(value.as_ref().ok().map(value_digest)));
-        self.keep(&value?).map(drop)
     }
 
     /// Digests a value, and stores it if there is a store.
     pub(crate) fn keep(&self, value: &Value) -> Result<Digest, Error> {
-        Ok(self.store.as_ref().map_or_else(|| Ok(value_digest(value)), |store| store.put(value))?)
+        Ok(self
+            .store
+            .as_ref()
+            .map_or_else(|| Ok(self.digester.digest(value)), |store| store.put_by(&self.digester, value))?)
     }
 }
 
 /// Drops the serialiser's message, which may quote the value.
 pub(crate) fn to_json(value: &impl Serialize) -> Result<Value, Error> {
     serde_json::to_value(value).map_err(|_| Error::NotJson)
-}
-
-/// Ends the span of `context`. It has the status `ERROR` exactly when it has an error type.
-pub(crate) fn close(context: &Context, error_type: Option<&'static str>, attributes: Vec<KeyValue>) {
-    let span = context.span();
-    span.set_attributes(attributes);
-    if let Some(error_type) = error_type {
-        span.set_attribute(KeyValue::new(profile::ERROR_TYPE, error_type));
-        span.set_status(Status::error(""));
-    }
-    span.end();
 }

@@ -1,7 +1,7 @@
 //! One decision, from its input to its output.
 //!
-//! A run counts the calls and child runs that it starts, and says so when it ends, which lets the
-//! receiver prove that it has the whole run. Both borrow the run, so neither can outlast it.
+//! A run counts its calls, child runs and evidence, and says so when it ends, which lets the receiver
+//! prove that it has the whole run. Calls and child runs borrow the run, so none can outlast it.
 
 use std::{
     any::type_name,
@@ -9,13 +9,14 @@ use std::{
 };
 
 use glassbox_dbom::Digest;
-use opentelemetry::{Context, KeyValue};
+use opentelemetry::{Context, KeyValue, trace::SpanKind};
 use serde::Serialize;
 
 use crate::{
-    Agent, Call, Error, Evidence, Recorder, Safeguards, Tool,
-    profile::{RUN_ID, agent},
-    recorder::{close, to_json},
+    Agent, Call, Error, Evidence, Model, ModelCall, Recorder, Safeguards, Tool,
+    profile::{RUN_ID, agent, optional},
+    recorder::to_json,
+    scope::Scope,
 };
 
 /// A decision being made. If it is dropped unfinished, by `?` or a panic, it ends as `CANCELLED`.
@@ -24,11 +25,11 @@ use crate::{
 #[derive(Debug)]
 #[must_use = "a run that is dropped ends as CANCELLED"]
 pub struct Run<'a> {
-    pub(crate) recorder: &'a Recorder,
     pub(crate) id: String,
-    context: Context,
+    scope: Scope<'a>,
     tool_calls: AtomicI64,
     child_runs: AtomicI64,
+    evidence_events: AtomicI64,
     ending: Ending,
 }
 
@@ -52,9 +53,17 @@ impl<'a> Run<'a> {
         attributes.push(KeyValue::new(RUN_ID, id.clone()));
         attributes.push(KeyValue::new(agent::INPUT_DIGEST, recorder.keep(&to_json(input)?)?.to_string()));
         attributes.extend(parent.map(|parent| KeyValue::new(agent::PARENT_RUN_ID, parent.id.clone())));
-        let within = parent.map_or_else(Context::current, |parent| parent.context.clone());
-        let context = recorder.open(&within, agent::OPERATION, &agent.id, attributes);
-        Ok(Self { recorder, id, context, tool_calls: 0.into(), child_runs: 0.into(), ending: Ending::Cancelled })
+        attributes.extend(optional(agent::KEYED, recorder.digester.is_keyed().then_some("HMAC-SHA256")));
+        let within = parent.map_or_else(Context::current, |parent| parent.context().clone());
+        let scope = Scope::open(recorder, &within, (agent::OPERATION, SpanKind::Internal), &agent.id, attributes);
+        Ok(Self {
+            id,
+            scope,
+            tool_calls: 0.into(),
+            child_runs: 0.into(),
+            evidence_events: 0.into(),
+            ending: Ending::Cancelled,
+        })
     }
 
     /// Starts a run that is part of this one, and gets a receipt of its own.
@@ -64,14 +73,24 @@ impl<'a> Run<'a> {
         run_id: impl Into<String>,
         input: &impl Serialize,
     ) -> Result<Run<'_>, Error> {
-        let child = Run::start(self.recorder, Some(self), agent, run_id.into(), input)?;
+        let child = Run::start(self.recorder(), Some(self), agent, run_id.into(), input)?;
         self.child_runs.fetch_add(1, Relaxed);
         Ok(child)
     }
 
     /// Records that the agent itself read `value`. An error means that the read is recorded without it.
     pub fn observe(&self, evidence: &Evidence, value: &impl Serialize) -> Result<(), Error> {
-        self.recorder.observe(&self.context, evidence, value)
+        self.observe_in(&self.scope, evidence, value)
+    }
+
+    /// Records a dependency whose value is not at hand.
+    pub fn declare(&self, evidence: &Evidence) {
+        self.add_evidence(&self.scope, evidence.declared());
+    }
+
+    /// Begins a call to a model.
+    pub fn chat(&self, model: &Model) -> ModelCall<'_> {
+        ModelCall::begin(self, model)
     }
 
     /// Begins a call to a tool that needs no [`Safeguards`]. Do the tool's work only if this succeeds.
@@ -93,7 +112,7 @@ impl<'a> Run<'a> {
 
     /// The context to attach so that other instrumentation's spans, such as queries, belong to this run.
     pub fn context(&self) -> &Context {
-        &self.context
+        &self.scope.context
     }
 
     /// Ends the run with its decision. After an error, do not act on `output`.
@@ -111,8 +130,24 @@ impl<'a> Run<'a> {
         self.ending = Ending::Failed(type_name::<E>());
     }
 
+    pub(crate) fn recorder(&self) -> &'a Recorder {
+        self.scope.recorder
+    }
+
+    /// The read has happened, so it is recorded even if its value cannot be: recall must still find it.
+    pub(crate) fn observe_in(&self, scope: &Scope, evidence: &Evidence, value: &impl Serialize) -> Result<(), Error> {
+        let digest = to_json(value).and_then(|value| self.recorder().keep(&value));
+        self.add_evidence(scope, evidence.observed(digest.as_ref().ok().copied()));
+        digest.map(drop)
+    }
+
+    fn add_evidence(&self, scope: &Scope, attributes: Vec<KeyValue>) {
+        self.evidence_events.fetch_add(1, Relaxed);
+        scope.add_evidence(&self.id, attributes);
+    }
+
     fn conclude(mut self, ending: fn(Digest) -> Ending, output: &impl Serialize) -> Result<(), Error> {
-        let digest = to_json(output).and_then(|output| self.recorder.keep(&output));
+        let digest = to_json(output).and_then(|output| self.recorder().keep(&output));
         self.ending = digest.as_ref().map_or(Ending::Failed(type_name::<Error>()), |&digest| ending(digest));
         digest.map(drop)
     }
@@ -130,8 +165,9 @@ impl Drop for Run<'_> {
             KeyValue::new(agent::STATUS, status),
             KeyValue::new(agent::TOOL_CALLS, *self.tool_calls.get_mut()),
             KeyValue::new(agent::CHILD_RUNS, *self.child_runs.get_mut()),
+            KeyValue::new(agent::EVIDENCE_EVENTS, *self.evidence_events.get_mut()),
         ];
         attributes.extend(output.map(|digest| KeyValue::new(agent::OUTPUT_DIGEST, digest.to_string())));
-        close(&self.context, error_type, attributes);
+        self.scope.close(error_type, attributes);
     }
 }

@@ -5,7 +5,9 @@
 use std::{collections::BTreeMap, io};
 
 use glassbox_dbom::{Digest, value_digest};
-use glassbox_sdk::{Agent, Effect, Error, Evidence, Recorder, Role, Safeguards, Tool, Urn, ValueStore};
+use glassbox_sdk::{
+    Agent, Digester, Effect, Error, Evidence, Model, Recorder, Role, Safeguards, Tool, Urn, ValueStore,
+};
 use opentelemetry::{
     KeyValue,
     trace::{SpanKind, Status},
@@ -77,6 +79,7 @@ fn a_run_is_written_in_the_pinned_profile() {
         "glassbox.run.status": "SUCCEEDED",
         "glassbox.run.tool_calls": 1,
         "glassbox.run.child_runs": 0,
+        "glassbox.run.evidence_events": 1,
         "glassbox.input.digest": digest("secret input"),
         "glassbox.output.digest": digest("secret output"),
     });
@@ -224,10 +227,71 @@ fn a_value_that_cannot_be_recorded_loses_no_read_and_fails_the_run() {
 }
 
 #[test]
-fn evidence_past_the_sdks_limit_is_reported_as_dropped() {
+fn evidence_past_the_sdks_limit_goes_on_spans_below() {
     let spans = record(|recorder| {
         let run = recorder.start(&agent(), "run", &()).unwrap();
-        (0..130).try_for_each(|row| run.observe(&amount(), &row)).unwrap();
+        let call = run.call(&Tool::new("scan", Effect::ReadOnly), &()).unwrap();
+        (0..250).try_for_each(|row| call.observe(&amount(), &row)).unwrap();
+        call.finish(&()).unwrap();
+        (0..130).for_each(|_| run.declare(&amount()));
     });
-    assert_eq!((spans[0].events.len(), spans[0].events.dropped_count), (128, 2));
+    let events = spans.iter().map(|span| (span.events.len(), span.events.dropped_count));
+    assert_eq!(events.collect::<Vec<_>>(), [(100, 0), (50, 0), (100, 0), (30, 0), (100, 0)]);
+    let [first, second, tool, third, agent] = &spans[..] else { panic!("{spans:?}") };
+    let parents = [tool, tool, agent].map(|span| span.span_context.span_id());
+    assert_eq!([first, second, third].map(|span| span.parent_span_id), parents);
+    assert_eq!(object(&agent.attributes)["glassbox.run.evidence_events"], 380);
+}
+
+#[test]
+fn a_key_covers_every_value_and_no_pin() {
+    let (directory, keyed) = (tempfile::tempdir().unwrap(), Digester::keyed(&[7; 32]).unwrap());
+    let store = ValueStore::new(directory.path());
+    let spans = record(|recorder| {
+        let recorder = recorder.with_value_store(store.clone()).with_digester(keyed.clone());
+        let run = recorder.start(&agent(), "run", &"secret").unwrap();
+        let tool = Tool::new("hold", Effect::Reversible).pinned("1", "code", &json!("schema"));
+        let call = run.call_with(&tool, &"secret", Safeguards { idempotency_key: Some("secret"), approval_id: None });
+        call.unwrap().finish(&"secret").unwrap();
+        run.observe(&amount(), &"secret").unwrap();
+        run.finish(&"secret").unwrap();
+    });
+    let (all, secret) = (format!("{spans:?}"), keyed.digest(&json!("secret")));
+    assert_eq!(all.matches(&secret.to_string()).count(), 6);
+    assert!(all.contains(&digest("schema").to_string()) && !all.contains(&digest("secret").to_string()));
+    assert_eq!(object(&spans[1].attributes)["glassbox.digest.keyed"], "HMAC-SHA256");
+    assert_eq!(store.get_by(&keyed, &secret).unwrap(), "secret");
+}
+
+#[test]
+fn an_earlier_decision_is_evidence_under_its_encoded_run_id() {
+    let spans = record(|recorder| {
+        let run = recorder.start(&agent(), "run", &()).unwrap();
+        run.observe(&Evidence::decision("a-._~ (é/1)").unwrap(), &"secret").unwrap();
+    });
+    let evidence = object(&spans[0].events[0].attributes);
+    assert_eq!(evidence["glassbox.evidence.entity_type"], "decision");
+    assert_eq!(evidence["glassbox.datahub.urn"], "urn:li:document:glassbox.run.a-._~%20%28%C3%A9%2F1%29");
+    assert!(matches!(Evidence::decision(""), Err(Error::NotARunId)));
+}
+
+#[test]
+fn a_model_call_is_a_chat_span_with_its_pins() {
+    let urn = "urn:li:mlModel:(urn:li:dataPlatform:mlflow,pricer,PROD)";
+    let spans = record(|recorder| {
+        let model = Model::new("pricer").with_version("3").with_source_digest(Digest::of("weights"));
+        let run = recorder.start(&agent(), "run", &()).unwrap();
+        run.chat(&model.clone().with_urn(urn.parse().unwrap())).finish();
+        run.chat(&model).fail(&io::Error::other("secret"));
+    });
+    let expected = json!({
+        "gen_ai.operation.name": "chat",
+        "gen_ai.request.model": "pricer",
+        "glassbox.run.id": "run",
+        "glassbox.model.version": "3",
+        "glassbox.model.source_digest": Digest::of("weights"),
+        "glassbox.datahub.urn": urn,
+    });
+    assert_eq!((&*spans[0].name, object(&spans[0].attributes)), ("chat pricer", expected));
+    assert_eq!((&spans[0].status, &spans[1].status), (&Status::Unset, &Status::error("")));
 }
