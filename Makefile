@@ -10,6 +10,7 @@ CARGO_TARGET_DIR ?= target
 cache := $(HOME)/.cache/glassbox
 estate := tests/estate
 chart := charts/glassbox
+adapters := ./sdk/python/src/glassbox/adapters
 crd_files := crds/crds.yaml $(chart)/files/crds.yaml
 
 # The same for every cargo command, so that each reuses what the last one compiled.
@@ -22,6 +23,7 @@ export DATAHUB_TELEMETRY_ENABLED := false
 
 with_servers := $(estate)/with postgres docker --
 in_cluster := $(estate)/with docker cluster -- $(estate)/cluster exec
+with_frameworks := PYTHONPATH=sdk/python/src $(cache)/agents/bin/python
 
 # $(call sources,EXTENSION,INTERPRETER): the files of one language, by name or by first line.
 sources = $(shell find . \( -name target -o -name '.?*' ! -name .ci \) -prune -o -type f \
@@ -39,7 +41,7 @@ cargo rustc $(cargo_flags) -p $(1) --bin $(1) -- -C target-feature=+crt-static
 install -D --compare $(GLASSBOX_BIN)/$(1) $(GLASSBOX_BIN)/static/$(1)
 endef
 
-.PHONY: help demo cluster-demo build crds test test-rust test-python e2e conformance bench \
+.PHONY: help demo cluster-demo build crds test test-rust test-python test-agents e2e conformance bench \
 	lint lint-rust lint-python lint-shell lint-chart lint-crds
 
 help: ## List these targets
@@ -61,7 +63,7 @@ crds: build ## Regenerate the CRDs from their Rust types
 	crds=$$($(GLASSBOX_BIN)/crdgen); \
 	for file in $(crd_files); do mkdir -p "$${file%/*}"; echo "$$crds" >"$$file"; done
 
-test: lint test-rust test-python e2e ## Run the lints and every test (needs root)
+test: lint test-rust test-python test-agents e2e ## Run the lints and every test (needs root)
 
 test-rust: build ## Run the Rust tests, with PostgreSQL and Docker
 	$(with_servers) cargo test $(cargo_flags) --workspace
@@ -70,12 +72,19 @@ test-python: build ## Test the binaries, the chart, and agreement with DataHub's
 	@$(estate)/install python helm
 	$(with_servers) pytest tests/datahub tests/chart tests/local
 
+test-agents: build ## Test the Python runtime, real frameworks and exporters, and the Collector
+	@$(estate)/install python agents otel
+	$(with_frameworks) -m pytest sdk/python/tests
+	pytest tests/agents
+
 e2e: build ## Test the chart's installation on Kubernetes (needs root)
 	@$(estate)/install python
 	$(in_cluster) pytest tests/e2e
 
 conformance: build ## Run the outside vectors and recorded traffic in DIR=...
 	$(GLASSBOX_BIN)/glassbox-conformance "$(DIR)"
+	@$(estate)/install agents
+	$(with_frameworks) sdk/python/tests/conformance.py "$(DIR)"
 
 # Said at once, not after the build.
 ifneq ($(filter conformance,$(MAKECMDGOALS)),)
@@ -100,10 +109,11 @@ lint-rust:
 	cargo clippy $(cargo_flags) --workspace --all-targets -- -D warnings
 
 lint-python:
-	@$(estate)/install python
+	@$(estate)/install python agents
 	ruff check $(python_files)
 	ruff format --check $(python_files)
-	$(if $(typed_python_files),mypy --scripts-are-modules $(typed_python_files))
+	mypy --scripts-are-modules $(filter-out $(adapters)/%,$(typed_python_files))
+	mypy --python-executable $(cache)/agents/bin/python $(adapters)
 
 lint-shell:
 	@$(estate)/install python

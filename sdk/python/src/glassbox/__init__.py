@@ -1,1 +1,56 @@
-"""Records an agent's decisions through OpenTelemetry, so that GlassBox can recall them."""
+"""Records an agent's decisions through OpenTelemetry, so that GlassBox can recall them.
+
+A `Run` is one decision of an `Agent`: it takes an input, observes `Evidence`, calls `Tool`s and
+`Model`s, and ends with an output. Each becomes a span or a span event that holds digests and names,
+never a value. The application brings its own OpenTelemetry SDK and exporter.
+
+Ids, names and versions are sent as they are, so keep raw values out of them.
+"""
+
+from glassbox.call import Call, ModelCall, Safeguards
+from glassbox.decorators import tool
+from glassbox.digests import Digester
+from glassbox.errors import (
+    GlassBoxError,
+    NoRunError,
+    PolicyViolationError,
+    UndigestableError,
+    ValueStoreError,
+)
+from glassbox.events import RuntimeEvent, Sink
+from glassbox.evidence import Evidence, Role
+from glassbox.normal_form import digest_as
+from glassbox.pins import Agent, Effect, Model, Tool
+from glassbox.recorder import Recorder
+from glassbox.run import Run, current_run
+from glassbox.scope import declare, observe
+from glassbox.store import DirectoryStore, ValueStore
+
+__all__ = [
+    "Agent",
+    "Call",
+    "Digester",
+    "DirectoryStore",
+    "Effect",
+    "Evidence",
+    "GlassBoxError",
+    "Model",
+    "ModelCall",
+    "NoRunError",
+    "PolicyViolationError",
+    "Recorder",
+    "Role",
+    "Run",
+    "RuntimeEvent",
+    "Safeguards",
+    "Sink",
+    "Tool",
+    "UndigestableError",
+    "ValueStore",
+    "ValueStoreError",
+    "current_run",
+    "declare",
+    "digest_as",
+    "observe",
+    "tool",
+]
