@@ -1,16 +1,12 @@
 //! `ReplayApproval`.
 
-use std::fmt::Display;
-use std::str::FromStr;
-
-use glassbox_dbom::Signature;
 use glassbox_replay::{Approval, ApprovalId, Progress, STATE_MACHINE_VERSION, Statement};
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Status;
 use crate::status::count;
+use crate::{ApproverSignature, InvalidSpec, Status};
 
 type ReplayApprovalStatus = Status<RecoveryDetail>;
 
@@ -66,26 +62,11 @@ pub struct ReplayApprovalSpec {
     /// The approvers' signatures.
     #[serde(default)]
     #[schemars(length(max = 16))]
-    pub signatures: Vec<ApprovalSignature>,
+    pub signatures: Vec<ApproverSignature>,
     /// Withdraws consent for good. Decisions that were already recovered stay so.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[schemars(extend("default" = false))]
     pub revoked: bool,
-}
-
-/// One approver's Ed25519 signature.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ApprovalSignature {
-    /// The key's id in the approvers' trust policy.
-    #[schemars(length(max = 128))]
-    pub key_id: String,
-    /// The key, in base64url.
-    #[schemars(length(max = 43))]
-    pub public_key: String,
-    /// The signature, in base64url.
-    #[schemars(length(max = 86))]
-    pub value: String,
 }
 
 /// How far a recovery has come.
@@ -109,21 +90,6 @@ pub struct RecoveryDetail {
     pub failed: Option<i64>,
 }
 
-/// A field that does not hold what it must.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("spec.{field}: {cause}")]
-pub struct InvalidSpec {
-    field: &'static str,
-    cause: String,
-}
-
-impl InvalidSpec {
-    /// Reads one field of a spec.
-    pub fn check<T: FromStr<Err: Display>>(field: &'static str, text: &str) -> Result<T, Self> {
-        text.parse().map_err(|cause: T::Err| Self { field, cause: cause.to_string() })
-    }
-}
-
 impl RecoveryDetail {
     /// The detail of the approval `id`.
     pub fn new(id: ApprovalId, progress: &Progress) -> Self {
@@ -136,11 +102,6 @@ impl RecoveryDetail {
 
 impl From<&Approval> for ReplayApproval {
     fn from(Approval { statement, signatures }: &Approval) -> Self {
-        let signature = |signature: &Signature| ApprovalSignature {
-            key_id: signature.key_id.to_string(),
-            public_key: signature.public_key.to_string(),
-            value: signature.value.to_string(),
-        };
         let spec = ReplayApprovalSpec {
             quarantine: statement.quarantine.to_string(),
             decisions: count(statement.decisions as u64),
@@ -149,7 +110,7 @@ impl From<&Approval> for ReplayApproval {
             expires_at: statement.expires_at.to_string(),
             plan: statement.plan.to_string(),
             installation: statement.installation.to_string(),
-            signatures: signatures.iter().map(signature).collect(),
+            signatures: ApproverSignature::spell(signatures),
             revoked: false,
         };
         Self::new(&format!("{}-{:.6}", statement.quarantine, statement.id().0), spec)
@@ -157,15 +118,8 @@ impl From<&Approval> for ReplayApproval {
 }
 
 impl ReplayApprovalSpec {
-    /// The approval that this spec states. The API server's checks are not relied on.
+    /// The approval that this spec states.
     pub fn approval(&self) -> Result<Approval, InvalidSpec> {
-        let signature = |signature: &ApprovalSignature| {
-            Ok(Signature::new(
-                InvalidSpec::check("signatures.keyId", &signature.key_id)?,
-                InvalidSpec::check("signatures.publicKey", &signature.public_key)?,
-                InvalidSpec::check("signatures.value", &signature.value)?,
-            ))
-        };
         let statement = Statement {
             installation: InvalidSpec::check("installation", &self.installation)?,
             plan: InvalidSpec::check("plan", &self.plan)?,
@@ -175,6 +129,6 @@ impl ReplayApprovalSpec {
             reason: self.reason.clone(),
             expires_at: InvalidSpec::check("expiresAt", &self.expires_at)?,
         };
-        Ok(Approval { statement, signatures: self.signatures.iter().map(signature).collect::<Result<_, _>>()? })
+        Ok(Approval { statement, signatures: ApproverSignature::read(&self.signatures)? })
     }
 }

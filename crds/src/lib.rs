@@ -5,13 +5,15 @@
 
 mod approval;
 mod campaign;
+mod parts;
 mod quarantine;
 mod status;
 
-pub use approval::{ApprovalSignature, InvalidSpec, RecoveryDetail, ReplayApproval, ReplayApprovalSpec};
+pub use approval::{RecoveryDetail, ReplayApproval, ReplayApprovalSpec};
 pub use campaign::{Campaign, CampaignDetail, CampaignSpec, FieldChange};
 use kube::CustomResourceExt as _;
-pub use quarantine::{Quarantine, QuarantineDetail, QuarantineSpec};
+pub use parts::{ApproverSignature, InvalidSpec, Period};
+pub use quarantine::{Quarantine, QuarantineDetail, QuarantineSpec, ReleaseSpec, Subject};
 use serde_json::json;
 pub use status::{Counts, Health, Observation, Status};
 

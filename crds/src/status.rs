@@ -42,6 +42,8 @@ pub struct Counts {
     pub unknown: i64,
     /// Replaced by a replay.
     pub recovered: i64,
+    /// Let stand by a signed release.
+    pub released: i64,
 }
 
 /// How an object looks to those who wait for it.
@@ -119,8 +121,8 @@ pub(crate) fn count(number: u64) -> i64 {
 
 impl From<Tally> for Counts {
     fn from(tally: Tally) -> Self {
-        let [held, stale, at_risk, unknown, recovered] =
-            [tally.held(), tally.stale, tally.at_risk, tally.unknown, tally.recovered].map(count);
-        Self { held, stale, at_risk, unknown, recovered }
+        let [held, stale, at_risk, unknown, recovered, released] =
+            [tally.held(), tally.stale, tally.at_risk, tally.unknown, tally.recovered, tally.released].map(count);
+        Self { held, stale, at_risk, unknown, recovered, released }
     }
 }

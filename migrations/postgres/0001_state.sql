@@ -59,15 +59,40 @@ CREATE TABLE dependencies (
     PRIMARY KEY (asset, run)
 );
 
+-- The assets that some decision depends on, and what was last seen of each in the catalog.
+CREATE TABLE assets (id bytea PRIMARY KEY, urn text NOT NULL, baseline bytea);
+
+-- A lasting condition has a source, which also reports its end.
 CREATE TABLE campaigns (
     seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     id          bytea  NOT NULL UNIQUE,
+    source      text,
     asset       bytea  NOT NULL,
-    horizon     bigint NOT NULL,
+    occurred_at bigint NOT NULL,
     change      bytea  NOT NULL,
+    truncated   bigint NOT NULL,
     recorded_at bigint NOT NULL
 );
-CREATE INDEX campaigns_by_asset ON campaigns (asset, horizon);
+CREATE INDEX campaigns_by_condition ON campaigns (source, asset, occurred_at) WHERE source IS NOT NULL;
+
+-- An empty asset ends the condition on all of them.
+CREATE TABLE endings (
+    source   text   NOT NULL,
+    asset    bytea  NOT NULL,
+    ended_at bigint NOT NULL,
+    PRIMARY KEY (source, asset, ended_at)
+);
+
+-- The assets that a campaign reaches. The horizon, after which reads are spared, follows from endings.
+CREATE TABLE targets (
+    campaign bigint NOT NULL,
+    step     bigint NOT NULL,
+    asset    bytea  NOT NULL,
+    horizon  bigint NOT NULL,
+    body     bytea  NOT NULL,
+    PRIMARY KEY (campaign, step)
+);
+CREATE INDEX targets_by_asset ON targets (asset, horizon);
 
 CREATE TABLE missed_events (
     seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -78,16 +103,36 @@ CREATE TABLE missed_events (
     recorded_at bigint NOT NULL
 );
 
+-- The basis is the step of a target, or, negated, the run that this one used.
 CREATE TABLE findings (
-    campaign bigint NOT NULL,
-    run      bigint NOT NULL,
-    revision bigint NOT NULL,
-    severity bigint NOT NULL,
-    reason   text   NOT NULL,
-    matched  bytea  NOT NULL,
-    PRIMARY KEY (campaign, run, revision)
+    campaign    bigint NOT NULL,
+    run         bigint NOT NULL,
+    basis       bigint NOT NULL,
+    revision    bigint NOT NULL,
+    severity    bigint NOT NULL,
+    assessment  bytea  NOT NULL,
+    recorded_at bigint NOT NULL,
+    PRIMARY KEY (campaign, run, basis, revision)
 );
 CREATE INDEX findings_by_run ON findings (run);
+
+-- Findings that were made while a condition was not yet known to have ended.
+CREATE TABLE withdrawals (
+    campaign bigint NOT NULL,
+    run      bigint NOT NULL,
+    basis    bigint NOT NULL,
+    revision bigint NOT NULL,
+    PRIMARY KEY (campaign, run, basis, revision)
+);
+
+CREATE TABLE releases (id bytea PRIMARY KEY, body bytea NOT NULL);
+
+CREATE TABLE released (
+    campaign bigint NOT NULL,
+    run      bigint NOT NULL,
+    release  bytea  NOT NULL,
+    PRIMARY KEY (campaign, run)
+);
 
 CREATE TABLE quarantines (
     name     text   PRIMARY KEY,
@@ -129,6 +174,20 @@ CREATE TABLE supersessions (
 );
 CREATE INDEX supersessions_by_approval ON supersessions (approval);
 
+-- The findings that stand, and what has become of each.
+CREATE VIEW verdicts AS
+SELECT f.*,
+    CASE
+        WHEN EXISTS (SELECT 1 FROM released r WHERE r.campaign = f.campaign AND r.run = f.run) THEN 'RELEASED'
+        WHEN EXISTS (SELECT 1 FROM supersessions s WHERE s.run = f.run) THEN 'RECOVERED'
+        ELSE 'OPEN'
+    END AS settlement
+FROM findings f
+WHERE NOT EXISTS (
+    SELECT 1 FROM withdrawals w
+    WHERE w.campaign = f.campaign AND w.run = f.run AND w.basis = f.basis AND w.revision = f.revision
+);
+
 -- The outboxes and the leased work. An obligation is open while done < wanted.
 CREATE TABLE obligations (
     duty         text   NOT NULL,
@@ -139,6 +198,7 @@ CREATE TABLE obligations (
     leased_until bigint NOT NULL DEFAULT 0,
     fence        bigint NOT NULL DEFAULT 0,
     attempts     bigint NOT NULL DEFAULT 0,
+    step         bigint NOT NULL DEFAULT 0,
     progress     bigint NOT NULL DEFAULT 0,
     last_error   text,
     sealed_at    bigint,
@@ -166,7 +226,8 @@ DECLARE
 BEGIN
     FOREACH facts IN ARRAY ARRAY[
         'installation', 'refusals', 'receipts', 'campaigns', 'findings', 'quarantines', 'plans', 'bundles',
-        'approvals', 'approval_ends', 'replays', 'supersessions', 'audit'
+        'approvals', 'approval_ends', 'replays', 'supersessions', 'audit',
+        'endings', 'withdrawals', 'releases', 'released'
     ] LOOP
         EXECUTE format(
             'CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON %I EXECUTE FUNCTION refuse_edit()',

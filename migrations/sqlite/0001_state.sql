@@ -54,15 +54,36 @@ CREATE TABLE dependencies (
     PRIMARY KEY (asset, run)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE assets (id BLOB PRIMARY KEY, urn TEXT NOT NULL, baseline BLOB) STRICT;
+
 CREATE TABLE campaigns (
     seq         INTEGER PRIMARY KEY,
     id          BLOB    NOT NULL UNIQUE,
+    source      TEXT,
     asset       BLOB    NOT NULL,
-    horizon     INTEGER NOT NULL,
+    occurred_at INTEGER NOT NULL,
     change      BLOB    NOT NULL,
+    truncated   INTEGER NOT NULL,
     recorded_at INTEGER NOT NULL
 ) STRICT;
-CREATE INDEX campaigns_by_asset ON campaigns (asset, horizon);
+CREATE INDEX campaigns_by_condition ON campaigns (source, asset, occurred_at) WHERE source IS NOT NULL;
+
+CREATE TABLE endings (
+    source   TEXT    NOT NULL,
+    asset    BLOB    NOT NULL,
+    ended_at INTEGER NOT NULL,
+    PRIMARY KEY (source, asset, ended_at)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE targets (
+    campaign INTEGER NOT NULL,
+    step     INTEGER NOT NULL,
+    asset    BLOB    NOT NULL,
+    horizon  INTEGER NOT NULL,
+    body     BLOB    NOT NULL,
+    PRIMARY KEY (campaign, step)
+) STRICT;
+CREATE INDEX targets_by_asset ON targets (asset, horizon);
 
 CREATE TABLE missed_events (
     seq         INTEGER PRIMARY KEY,
@@ -74,15 +95,33 @@ CREATE TABLE missed_events (
 ) STRICT;
 
 CREATE TABLE findings (
-    campaign INTEGER NOT NULL,
-    run      INTEGER NOT NULL,
-    revision INTEGER NOT NULL,
-    severity INTEGER NOT NULL,
-    reason   TEXT    NOT NULL,
-    matched  BLOB    NOT NULL,
-    PRIMARY KEY (campaign, run, revision)
+    campaign    INTEGER NOT NULL,
+    run         INTEGER NOT NULL,
+    basis       INTEGER NOT NULL,
+    revision    INTEGER NOT NULL,
+    severity    INTEGER NOT NULL,
+    assessment  BLOB    NOT NULL,
+    recorded_at INTEGER NOT NULL,
+    PRIMARY KEY (campaign, run, basis, revision)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX findings_by_run ON findings (run);
+
+CREATE TABLE withdrawals (
+    campaign INTEGER NOT NULL,
+    run      INTEGER NOT NULL,
+    basis    INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    PRIMARY KEY (campaign, run, basis, revision)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE releases (id BLOB PRIMARY KEY, body BLOB NOT NULL) STRICT;
+
+CREATE TABLE released (
+    campaign INTEGER NOT NULL,
+    run      INTEGER NOT NULL,
+    release  BLOB    NOT NULL,
+    PRIMARY KEY (campaign, run)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE quarantines (
     name     TEXT    PRIMARY KEY,
@@ -122,6 +161,19 @@ CREATE TABLE supersessions (
 ) STRICT;
 CREATE INDEX supersessions_by_approval ON supersessions (approval);
 
+CREATE VIEW verdicts AS
+SELECT f.*,
+    CASE
+        WHEN EXISTS (SELECT 1 FROM released r WHERE r.campaign = f.campaign AND r.run = f.run) THEN 'RELEASED'
+        WHEN EXISTS (SELECT 1 FROM supersessions s WHERE s.run = f.run) THEN 'RECOVERED'
+        ELSE 'OPEN'
+    END AS settlement
+FROM findings f
+WHERE NOT EXISTS (
+    SELECT 1 FROM withdrawals w
+    WHERE w.campaign = f.campaign AND w.run = f.run AND w.basis = f.basis AND w.revision = f.revision
+);
+
 CREATE TABLE obligations (
     duty         TEXT    NOT NULL,
     subject      BLOB    NOT NULL,
@@ -131,6 +183,7 @@ CREATE TABLE obligations (
     leased_until INTEGER NOT NULL DEFAULT 0,
     fence        INTEGER NOT NULL DEFAULT 0,
     attempts     INTEGER NOT NULL DEFAULT 0,
+    step         INTEGER NOT NULL DEFAULT 0,
     progress     INTEGER NOT NULL DEFAULT 0,
     last_error   TEXT,
     sealed_at    INTEGER,
@@ -173,3 +226,11 @@ CREATE TRIGGER supersessions_no_update BEFORE UPDATE ON supersessions BEGIN SELE
 CREATE TRIGGER supersessions_no_delete BEFORE DELETE ON supersessions BEGIN SELECT RAISE(ABORT, 'supersessions is append-only'); END;
 CREATE TRIGGER audit_no_update BEFORE UPDATE ON audit BEGIN SELECT RAISE(ABORT, 'audit is append-only'); END;
 CREATE TRIGGER audit_no_delete BEFORE DELETE ON audit BEGIN SELECT RAISE(ABORT, 'audit is append-only'); END;
+CREATE TRIGGER endings_no_update BEFORE UPDATE ON endings BEGIN SELECT RAISE(ABORT, 'endings is append-only'); END;
+CREATE TRIGGER endings_no_delete BEFORE DELETE ON endings BEGIN SELECT RAISE(ABORT, 'endings is append-only'); END;
+CREATE TRIGGER withdrawals_no_update BEFORE UPDATE ON withdrawals BEGIN SELECT RAISE(ABORT, 'withdrawals is append-only'); END;
+CREATE TRIGGER withdrawals_no_delete BEFORE DELETE ON withdrawals BEGIN SELECT RAISE(ABORT, 'withdrawals is append-only'); END;
+CREATE TRIGGER releases_no_update BEFORE UPDATE ON releases BEGIN SELECT RAISE(ABORT, 'releases is append-only'); END;
+CREATE TRIGGER releases_no_delete BEFORE DELETE ON releases BEGIN SELECT RAISE(ABORT, 'releases is append-only'); END;
+CREATE TRIGGER released_no_update BEFORE UPDATE ON released BEGIN SELECT RAISE(ABORT, 'released is append-only'); END;
+CREATE TRIGGER released_no_delete BEFORE DELETE ON released BEGIN SELECT RAISE(ABORT, 'released is append-only'); END;

@@ -6,6 +6,7 @@
 mod approval;
 mod campaign;
 mod driver;
+mod outlet;
 mod pod;
 mod projector;
 mod quarantine;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use futures::channel::mpsc;
 use glassbox_crds::{Campaign, Quarantine, ReplayApproval};
+use glassbox_publisher::Publisher;
 use glassbox_service::PolicyFile;
 use glassbox_state::Store;
 use kube::{Api, Client};
@@ -21,15 +23,22 @@ pub use pod::{PodArgs, Pods};
 use tokio_util::sync::CancellationToken;
 
 use crate::driver::Driver;
-use crate::projector::{Outlet, Projector};
+use crate::outlet::Outlet;
+use crate::projector::Projector;
 
 /// The name under which the operator writes fields and reports events.
 const MANAGER: &str = "glassbox-operator";
 
 /// What the reconcilers consult.
 pub(crate) struct Context {
-    store: Store,
+    publisher: Publisher,
     approvers: PolicyFile,
+}
+
+impl Context {
+    fn store(&self) -> &Store {
+        self.publisher.store()
+    }
 }
 
 /// Why an object could not be observed or written. It is tried again.
@@ -44,8 +53,14 @@ pub(crate) enum Error {
 }
 
 /// Keeps the resources in `namespace` in step with the database, until `stop`.
-pub async fn reconcile(client: Client, namespace: &str, store: Store, approvers: PolicyFile, stop: &CancellationToken) {
-    let context = Arc::new(Context { store: store.clone(), approvers });
+pub async fn reconcile(
+    client: Client,
+    namespace: &str,
+    publisher: Publisher,
+    approvers: PolicyFile,
+    stop: &CancellationToken,
+) {
+    let context = Arc::new(Context { publisher, approvers });
     let campaigns = Driver::<Campaign>::new(&client, namespace, &context);
     let quarantines = Driver::<Quarantine>::new(&client, namespace, &context);
     let approvals = Driver::<ReplayApproval>::new(&client, namespace, &context);
@@ -53,7 +68,7 @@ pub async fn reconcile(client: Client, namespace: &str, store: Store, approvers:
     let (campaign_changed, campaign_changes) = mpsc::unbounded();
     let (quarantine_changed, quarantine_changes) = mpsc::unbounded();
     let projector = Projector::new(
-        store,
+        context.store().clone(),
         Outlet::new(Api::namespaced(client.clone(), namespace), namespace, campaigns.cache(), campaign_changed),
         Outlet::new(Api::namespaced(client, namespace), namespace, quarantines.cache(), quarantine_changed),
     );

@@ -1,21 +1,20 @@
 //! Makes the objects that the database says should exist, and says when their status is out of date.
 //!
-//! An object that still holds a decision comes back when it is deleted. A settled one does not.
+//! An object that still holds a decision comes back when it is deleted. A settled one does not, and is
+//! removed in time. However many changes there are, the number of objects is bounded; the holds are
+//! in the database either way.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use futures::channel::mpsc::UnboundedSender;
 use glassbox_crds::{Campaign, Quarantine};
-use glassbox_materiality::CampaignId;
-use glassbox_state::Store;
-use kube::api::PostParams;
-use kube::runtime::reflector::{self, ObjectRef};
-use kube::{Api, ResourceExt as _};
+use glassbox_materiality::{CampaignId, ChangeKind, Window};
+use glassbox_state::{self as state, Store};
+use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
-use crate::driver::{Guarded, Observed};
-use crate::{Error, MANAGER};
+use crate::Error;
+use crate::outlet::Outlet;
 
 const INTERVAL: Duration = Duration::from_millis(300);
 
@@ -26,19 +25,25 @@ pub(crate) struct Projector {
     known: HashMap<CampaignId, Known>,
 }
 
-/// A campaign as of one revision, with those of its objects that must exist.
+/// A campaign as of one revision, with those of its objects that should exist.
 struct Known {
     revision: i64,
+    occurred_at: Timestamp,
     campaign: Option<Campaign>,
     quarantines: Vec<Quarantine>,
 }
 
-/// Where objects of one kind are made and seen.
-pub(crate) struct Outlet<K: Observed> {
-    api: Api<K>,
-    namespace: String,
-    cache: reflector::Store<Guarded<K>>,
-    changed: UnboundedSender<ObjectRef<Guarded<K>>>,
+impl Known {
+    /// What a user declared or holds has the user's own object, and gets no second one.
+    fn new(revision: i64, recorded: &state::Campaign) -> Self {
+        let change = &recorded.change;
+        let open =
+            recorded.quarantines.iter().filter(|hold| hold.tally.held() > 0 && !change.is(ChangeKind::DecisionHeld));
+        let quarantines: Vec<_> = open.map(|hold| Quarantine::of(recorded.id, &hold.agent)).collect();
+        let seen = matches!(change.window, Window::OneOff | Window::Lasting { .. });
+        let campaign = (seen && !quarantines.is_empty()).then(|| Campaign::of(recorded.id, change));
+        Self { revision, occurred_at: change.occurred_at, campaign, quarantines }
+    }
 }
 
 impl Projector {
@@ -47,8 +52,7 @@ impl Projector {
     }
 
     pub async fn run(mut self, stop: &CancellationToken) {
-        // Until the caches are full, every object would look absent.
-        let _dropped = tokio::join!(self.campaigns.cache.wait_until_ready(), self.quarantines.cache.wait_until_ready());
+        tokio::join!(self.campaigns.ready(), self.quarantines.ready());
         while !stop.is_cancelled() {
             let outcome = self.pass().await;
             if let Err(error) = &outcome {
@@ -59,64 +63,30 @@ impl Projector {
     }
 
     async fn pass(&mut self) -> Result<(), Error> {
+        let mut changed = HashSet::new();
         for (id, revision) in self.store.campaign_revisions().await? {
-            if self.known.get(&id).is_none_or(|known| known.revision != revision) {
-                self.refresh(id, revision).await?;
+            if self.known.get(&id).is_none_or(|known| known.revision != revision)
+                && let Some(recorded) = self.store.campaign(id).await?
+            {
+                self.known.insert(id, Known::new(revision, &recorded));
+                changed.insert(id.to_string());
             }
         }
-        // One object that the API server refuses must not keep the others from being made.
-        let mut outcome = Ok(());
-        for known in self.known.values() {
-            outcome = outcome.and(self.campaigns.ensure(known.campaign.as_slice()).await);
-            outcome = outcome.and(self.quarantines.ensure(&known.quarantines).await);
-        }
-        outcome
-    }
+        let is_changed = |ids: [Option<&String>; 2]| ids.into_iter().flatten().any(|id| changed.contains(id));
+        self.campaigns.touch(|it| {
+            is_changed([it.spec.id.as_ref(), it.status.as_ref().and_then(|status| status.detail.id.as_ref())])
+        });
+        self.quarantines.touch(|it| {
+            is_changed([
+                it.spec.campaign.as_ref(),
+                it.status.as_ref().and_then(|status| status.detail.campaign.as_ref()),
+            ])
+        });
 
-    async fn refresh(&mut self, id: CampaignId, revision: i64) -> Result<(), Error> {
-        let Some(recorded) = self.store.campaign(id).await? else { return Ok(()) };
-        let campaign = Campaign::of(id, &recorded.change);
-        self.campaigns.touch(&campaign);
-        let mut quarantines = Vec::new();
-        for hold in &recorded.quarantines {
-            let quarantine = Quarantine::of(id, &hold.agent);
-            self.quarantines.touch(&quarantine);
-            quarantines.extend((hold.tally.held() > 0).then_some(quarantine));
-        }
-        let campaign = (!quarantines.is_empty()).then_some(campaign);
-        self.known.insert(id, Known { revision, campaign, quarantines });
-        Ok(())
-    }
-}
-
-impl<K: Observed> Outlet<K> {
-    pub fn new(
-        api: Api<K>,
-        namespace: &str,
-        cache: reflector::Store<Guarded<K>>,
-        changed: UnboundedSender<ObjectRef<Guarded<K>>>,
-    ) -> Self {
-        Self { api, namespace: namespace.to_owned(), cache, changed }
-    }
-
-    fn key(&self, object: &K) -> ObjectRef<Guarded<K>> {
-        ObjectRef::new(&object.name_any()).within(&self.namespace)
-    }
-
-    fn touch(&self, object: &K) {
-        let _stopping = self.changed.unbounded_send(self.key(object));
-    }
-
-    async fn ensure(&self, objects: &[K]) -> Result<(), Error> {
-        for object in objects.iter().filter(|object| self.cache.get(&self.key(object)).is_none()) {
-            let mut object = object.clone();
-            object.labels_mut().insert("app.kubernetes.io/managed-by".to_owned(), MANAGER.to_owned());
-            let parameters = PostParams { field_manager: Some(MANAGER.to_owned()), ..PostParams::default() };
-            match self.api.create(&parameters, &object).await {
-                Err(kube::Error::Api(refusal)) if refusal.code == 409 => {}
-                created => drop(created?),
-            }
-        }
-        Ok(())
+        let mut open: Vec<_> = self.known.iter().filter(|(_, known)| !known.quarantines.is_empty()).collect();
+        open.sort_by_key(|(id, known)| (known.occurred_at, **id));
+        let campaigns =
+            self.campaigns.converge(open.iter().filter_map(|(_, known)| known.campaign.as_ref()).collect()).await;
+        campaigns.and(self.quarantines.converge(open.iter().flat_map(|(_, known)| &known.quarantines).collect()).await)
     }
 }

@@ -1,10 +1,13 @@
 //! The `Quarantine` reconciler.
 
-use glassbox_crds::{Health, Observation, Quarantine, QuarantineDetail, Status};
-use glassbox_state::{self as state, HeldDecision};
+use glassbox_control::acts;
+use glassbox_crds::{Health, Observation, Quarantine, QuarantineDetail, ReleaseSpec, Status, Subject};
+use glassbox_dbom::Name;
+use glassbox_materiality::{CampaignId, Tally};
+use glassbox_state::{self as state, Store};
 
 use crate::driver::Observed;
-use crate::{Context, Error, campaign};
+use crate::{Context, Error};
 
 const SAMPLE: usize = 5;
 
@@ -16,34 +19,78 @@ impl Observed for Quarantine {
     }
 
     async fn observe(&self, context: &Context) -> Result<Observation<QuarantineDetail>, Error> {
-        let campaign = campaign::find(context, &self.spec.campaign).await?;
-        let Some((campaign, hold)) = campaign.as_ref().and_then(|campaign| {
-            Some((campaign, campaign.quarantines.iter().find(|hold| hold.agent.as_str() == self.spec.agent)?))
-        }) else {
+        let (id, agent) = match self.spec.subject() {
+            Err(invalid) => return Ok(Observation::refused("InvalidSpec", invalid.to_string())),
+            Ok(Subject::Part(id, agent)) => (id, Some(agent)),
+            Ok(Subject::Own(hold, reason)) => match acts::hold(context.store(), hold, reason).await? {
+                Ok(id) => (id, None),
+                Err(unknown) => return Ok(Observation::refused("UnknownReceipt", unknown.to_string())),
+            },
+        };
+        let refusal = release(context, self.spec.release.as_ref(), id, agent.as_ref()).await?;
+
+        let campaign = context.store().campaign(id).await?;
+        let holds = campaign.iter().flat_map(|campaign| &campaign.quarantines);
+        let holds: Vec<_> = holds.filter(|hold| agent.as_ref().is_none_or(|agent| hold.agent == *agent)).collect();
+        if agent.is_some() && holds.is_empty() {
             let message = "no such campaign has held a decision of this agent".to_owned();
             return Ok(Observation::refused("UnknownQuarantine", message));
-        };
-        let sample = context.store.held(campaign.id, &hold.agent, 0, SAMPLE).await?;
-        Ok(observation(hold, campaign.assessing, &sample))
+        }
+        let assessing = campaign.as_ref().is_some_and(|campaign| campaign.assessing);
+        Ok(observation(&holds, assessing, refusal, detail(context.store(), id, &holds).await?))
     }
 }
 
-fn observation(hold: &state::Quarantine, assessing: bool, sample: &[HeldDecision]) -> Observation<QuarantineDetail> {
-    let (held, recovered) = (hold.tally.held(), hold.tally.recovered);
-    let (health, phase, reason, message) = if assessing {
-        (Health::Reconciling, "Assessing", "Assessing", format!("{held} decisions held so far"))
-    } else if held > 0 {
-        let message = format!("{held} decisions held; recover them with `glassbox replay plan {}`", hold.name);
-        (Health::Waiting, "Holding", "DecisionsHeld", message)
-    } else {
-        (Health::Ready, "Settled", "Recovered", format!("all {recovered} decisions are recovered"))
-    };
-    let sample = sample.iter().map(|decision| decision.receipt.to_string()).collect();
-    Observation {
-        health,
-        phase,
-        reason,
-        message,
-        detail: QuarantineDetail { decisions: Some(hold.tally.into()), sample },
+/// Applies the release, if there is one. Returns why it lifts nothing, if it does not count.
+async fn release(
+    context: &Context,
+    spec: Option<&ReleaseSpec>,
+    id: CampaignId,
+    agent: Option<&Name>,
+) -> Result<Option<String>, Error> {
+    Ok(match spec.map(|spec| spec.release(id, agent)) {
+        None => None,
+        Some(Err(invalid)) => Some(invalid.to_string()),
+        Some(Ok(release)) => {
+            acts::release(context.store(), &context.approvers, &release).await?.err().map(|denial| denial.to_string())
+        }
+    })
+}
+
+async fn detail(store: &Store, id: CampaignId, holds: &[&state::Quarantine]) -> Result<QuarantineDetail, Error> {
+    let mut sample = Vec::new();
+    for hold in holds.iter().filter(|hold| hold.tally.held() > 0).take(SAMPLE) {
+        sample.extend(
+            store.held(id, &hold.agent, 0, SAMPLE - sample.len()).await?.iter().map(|it| it.receipt.to_string()),
+        );
     }
+    Ok(QuarantineDetail {
+        campaign: Some(id.to_string()),
+        installation: Some(store.installation().to_string()),
+        as_of: holds.iter().map(|hold| hold.as_of).max().map(|time| time.to_string()),
+        decisions: Some(holds.iter().map(|hold| hold.tally).sum::<Tally>().into()),
+        sample,
+    })
+}
+
+fn observation(
+    holds: &[&state::Quarantine],
+    assessing: bool,
+    refusal: Option<String>,
+    detail: QuarantineDetail,
+) -> Observation<QuarantineDetail> {
+    let tally: Tally = holds.iter().map(|hold| hold.tally).sum();
+    let counts = tally.summary();
+    let (health, phase, reason, message) = match (holds.iter().find(|hold| hold.tally.held() > 0), refusal) {
+        _ if assessing => (Health::Reconciling, "Assessing", "Assessing", format!("{counts} so far")),
+        (Some(_), Some(refusal)) => (Health::Stalled, "Holding", "ReleaseRefused", format!("{counts}; {refusal}")),
+        (Some(hold), None) => {
+            let message = format!("{counts}; see `glassbox replay plan {}` and `glassbox release`", hold.name);
+            (Health::Waiting, "Holding", "DecisionsHeld", message)
+        }
+        (None, _) if tally.released > 0 => (Health::Ready, "Settled", "Released", counts),
+        (None, _) if tally.recovered > 0 => (Health::Ready, "Settled", "Recovered", counts),
+        (None, _) => (Health::Ready, "Settled", "NothingAffected", counts),
+    };
+    Observation { health, phase, reason, message, detail }
 }

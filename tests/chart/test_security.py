@@ -33,8 +33,8 @@ def test_the_roles_grant_exactly_this(release, replay_namespace):
     }
     assert roles == {
         ("recall", "glassbox-operator"): {
-            ("glassbox.dev", "campaigns"): READ | {"create"},
-            ("glassbox.dev", "quarantines"): READ | {"create"},
+            ("glassbox.dev", "campaigns"): READ | {"create", "delete"},
+            ("glassbox.dev", "quarantines"): READ | {"create", "delete"},
             ("glassbox.dev", "replayapprovals"): READ,
             ("glassbox.dev", "campaigns/status"): {"patch"},
             ("glassbox.dev", "quarantines/status"): {"patch"},

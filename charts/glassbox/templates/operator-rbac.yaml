@@ -10,7 +10,7 @@ metadata: {{- include "glassbox.metadata" (list . "operator") | nindent 2 }}
 rules:
   - apiGroups: [glassbox.dev]
     resources: [campaigns, quarantines]
-    verbs: [get, list, watch, create]
+    verbs: [get, list, watch, create, delete]
   - apiGroups: [glassbox.dev]
     resources: [replayapprovals]
     verbs: [get, list, watch]

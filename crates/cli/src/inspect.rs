@@ -1,5 +1,6 @@
 //! `glassbox quarantines` and `glassbox audit`.
 
+use glassbox_materiality::{ChangeKind, Tally};
 use glassbox_service::StateArgs;
 use glassbox_state::Campaign;
 use serde_json::{Value, json};
@@ -47,22 +48,21 @@ impl Quarantines {
         if campaigns.is_empty() {
             return Ok(output::line("No decision has been quarantined.")?);
         }
-        let rows = holds.map(|(Campaign { change, .. }, hold)| {
-            let tally = hold.tally;
-            let [stale, at_risk, unknown, recovered] =
-                [tally.stale, tally.at_risk, tally.unknown, tally.recovered].map(|count| count.to_string());
-            [
-                hold.name.to_string(),
-                change.asset.label().to_owned(),
-                change.summary(),
-                stale,
-                at_risk,
-                unknown,
-                recovered,
-            ]
-        });
-        Ok(output::line(output::table(["NAME", "ASSET", "CHANGE", "STALE", "AT-RISK", "UNKNOWN", "RECOVERED"], rows))?)
+        Ok(output::line(table(&campaigns))?)
     }
+}
+
+/// One row for each quarantine of `campaigns`.
+pub fn table(campaigns: &[Campaign]) -> String {
+    let rows = campaigns.iter().flat_map(|Campaign { change, quarantines, .. }| {
+        quarantines.iter().map(|hold| {
+            let Tally { stale, at_risk, unknown, recovered, released } = hold.tally;
+            let [stale, at_risk, unknown, recovered, released] = [stale, at_risk, unknown, recovered, released].map(|count| count.to_string());
+            let asset = if change.is(ChangeKind::DecisionHeld) { "-" } else { change.asset.label() };
+            [hold.name.to_string(), asset.to_owned(), change.summary(), stale, at_risk, unknown, recovered, released]
+        })
+    });
+    output::table(["NAME", "ASSET", "CHANGE", "STALE", "AT-RISK", "UNKNOWN", "RECOVERED", "RELEASED"], rows)
 }
 
 impl Audit {

@@ -76,3 +76,10 @@ pub fn read_secret(path: &Path) -> anyhow::Result<secrecy::SecretString> {
     let read = || Ok::<_, anyhow::Error>(str::from_utf8(&read_limited(path, 1 << 16)?)?.trim().into());
     read().with_context(|| format!("cannot read {}", path.display()))
 }
+
+/// The key in the file at `path`. Unless it is given an id, it has the file's name.
+pub fn signer(path: &Path, key_id: Option<KeyId>) -> anyhow::Result<Signer> {
+    let key_id = key_id.or_else(|| path.file_stem()?.to_str()?.parse().ok()).context("give --key-id")?;
+    let key = secrecy::ExposeSecret::expose_secret(&read_secret(path)?).to_owned();
+    Signer::parse(key_id, &key).with_context(|| format!("cannot use {}", path.display()))
+}

@@ -3,6 +3,7 @@
 //! Each worker takes its work from the database and leaves its results there, so any of them can
 //! be stopped at any point. Where a replay runs is the one thing left open, as an [`Executor`].
 
+pub mod acts;
 mod admission;
 mod docker;
 mod executor;
@@ -10,10 +11,12 @@ mod forwarded;
 mod intake;
 mod observe;
 mod planning;
+mod reach;
 mod replayer;
 mod server;
 mod sources;
 mod transport;
+mod survey;
 
 pub use admission::admit;
 pub use docker::Docker;
@@ -26,6 +29,7 @@ pub use intake::intake;
 pub use observe::observe;
 pub use planning::{Draft, PlanRequest, plan};
 pub use server::{Server, ServerArgs};
+pub use survey::{SURVEY_INTERVAL, survey_next};
 use tokio_util::sync::CancellationToken;
 
 /// How many receipts one transaction of a campaign assesses.
@@ -42,6 +46,8 @@ pub enum Error {
     State(#[from] glassbox_state::Error),
     #[error(transparent)]
     Key(#[from] KeyError),
+    #[error(transparent)]
+    Catalog(#[from] glassbox_datahub::Error),
     #[error(transparent)]
     Values(#[from] ValueError),
     #[error(transparent)]
@@ -73,6 +79,8 @@ impl<E: Executor> Control<E> {
         let replayers = (0..CONCURRENT_REPLAYS).map(|_| repeat("replayer", stop, || self.replay_next(stop)));
         tokio::join!(
             repeat("assessor", stop, || self.assess_next(stop)),
+            repeat("surveyor", stop, || survey_next(&self.publisher)),
+            repeat("sweeper", stop, || self.schedule_surveys(stop)),
             self.publisher.run(&[Duty::Receipt, Duty::Supersession, Duty::Tag, Duty::Incident], stop),
             self.publisher.run(&[Duty::Routing], stop),
             futures::future::join_all(replayers),
@@ -94,6 +102,12 @@ impl<E: Executor> Control<E> {
             self.store().release(&leases, &reason).await?;
             return Ok(cause?);
         }
+    }
+
+    async fn schedule_surveys(&self, stop: &CancellationToken) -> Result<bool, Error> {
+        self.store().request_surveys(SURVEY_INTERVAL).await?;
+        stop.run_until_cancelled(tokio::time::sleep(SURVEY_INTERVAL / 60)).await;
+        Ok(true)
     }
 
     fn store(&self) -> &Store {

@@ -1,6 +1,6 @@
 //! Planning: which of a quarantine's decisions can be replayed with these corrections. Nothing runs.
 
-use glassbox_dbom::{Name, ReceiptId, TrustPolicy, Urn};
+use glassbox_dbom::{Name, ReceiptId, TrustPolicy};
 use glassbox_materiality::CampaignId;
 use glassbox_replay::{Bundle, Corrections, Held, Image, Limits, Obstacle, Plan};
 use glassbox_state::{HeldDecision, Store};
@@ -47,7 +47,7 @@ pub async fn plan(
     mut request: PlanRequest,
 ) -> Result<Draft, Error> {
     let planned_at = Timestamp::now();
-    let campaign = store.campaign(request.campaign).await?.ok_or(glassbox_state::Error::Unreadable("campaign"))?;
+
     let (mut bundles, mut decisions, mut after) = (Vec::new(), Vec::new(), 0);
     loop {
         let page = store.held(request.campaign, &request.agent, after, PAGE).await?;
@@ -56,7 +56,7 @@ pub async fn plan(
         let sources = sources::load(store, signers, &page.iter().map(|held| held.receipt).collect::<Vec<_>>()).await?;
         for held in &page {
             let source = sources.get(&held.receipt).ok_or(glassbox_state::Error::Unreadable("receipt"))?;
-            let bundle = bundle(held, source, &campaign.change.asset, &mut request.corrections, values)?;
+            let bundle = bundle(held, source, &mut request.corrections, values)?;
             decisions.push((source.decision.run_id.clone(), held.receipt, bundle.as_ref().err().cloned()));
             bundles.extend(bundle);
         }
@@ -74,13 +74,13 @@ pub async fn plan(
 fn bundle(
     held: &HeldDecision,
     source: &Source,
-    asset: &Urn,
+
     corrections: &mut Corrections,
     values: &ValueStore,
 ) -> Result<Result<Bundle, Obstacle>, Error> {
     let corrected = corrections.take(source.decision.run_id.as_str());
     let checked = source.receipt.as_ref().map_err(Clone::clone).and_then(|receipt| {
-        let held = Held { receipt, unproven: &source.decision.unproven, asset, matched: &held.matched };
+        let held = Held { receipt, unproven: &source.decision.unproven, matched: &held.matched };
         Held::check(receipt, held.unproven)?;
         Ok((receipt, held.bundle(corrected.as_ref().ok_or(Obstacle::NoCorrections)?)?))
     });

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use glassbox_dbom::Urn;
-use reqwest::{Method, StatusCode};
+use reqwest::{Method, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -42,6 +42,13 @@ pub struct Aspect {
     pub value: Value,
     #[serde(default)]
     system_metadata: SystemMetadata,
+    #[serde(default)]
+    audit_stamp: AuditStamp,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+struct AuditStamp {
+    time: Option<i64>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -63,6 +70,11 @@ pub struct Write {
 }
 
 impl Aspect {
+    /// When it was last changed, in milliseconds since the epoch: the time of its change-log event.
+    pub fn changed_at(&self) -> Option<i64> {
+        self.audit_stamp.time.filter(|time| *time > 0)
+    }
+
     /// The condition under which a write replaces exactly what was read: `stored`, or nothing.
     pub fn version(stored: Option<&Self>) -> String {
         stored.map_or("-1", |aspect| aspect.system_metadata.version.as_deref().unwrap_or("1")).to_owned()
@@ -123,24 +135,69 @@ impl Client {
         self.write(Method::PATCH, writes).await
     }
 
-    /// Those of `urns` that the catalog holds. One that it will not show us counts as absent.
-    pub async fn existing(&self, urns: &[&Urn]) -> Result<HashSet<Urn>, Error> {
+    /// Reads any number of entities of any types, with their keys. One that DataHub will not show us
+    /// has no entry, and one that does not exist has an empty one.
+    pub async fn read_any(&self, urns: &[&Urn], aspects: &[&str]) -> Result<HashMap<Urn, Entity>, Error> {
         let mut sorted = urns.to_vec();
         sorted.sort();
+        sorted.dedup();
         let by_type = sorted.chunk_by(|a, b| a.entity_type() == b.entity_type());
-        let mut batches: Vec<_> = by_type.flat_map(|urns| urns.chunks(MAX_ASPECTS_PER_REQUEST)).collect();
-        let mut found = HashSet::new();
+        let size = MAX_ASPECTS_PER_REQUEST / (aspects.len() + 1);
+        let mut batches: Vec<_> = by_type.flat_map(|urns| urns.chunks(size)).collect();
+        let mut found = HashMap::new();
         while let Some(batch) = batches.pop() {
-            match self.read(batch, &[&format!("{}Key", batch[0].entity_type())]).await {
-                Ok(entities) => found.extend(entities.into_keys()),
-                Err(Error::Refused(..)) if batch.len() > 1 => {
-                    batches.extend(batch.chunks(batch.len().div_ceil(2)));
+            let key = key_aspect(batch[0]);
+            match self.read(batch, &[aspects, &[&key]].concat()).await {
+                Ok(mut entities) => {
+                    found.extend(batch.iter().map(|&urn| (urn.clone(), entities.remove(urn).unwrap_or_default())))
                 }
+                Err(Error::Refused(..)) if batch.len() > 1 => batches.extend(batch.chunks(batch.len().div_ceil(2))),
                 Err(Error::Refused(..)) => {}
                 Err(error) => return Err(error),
             }
         }
         Ok(found)
+    }
+
+    /// Those of `urns` that the catalog holds. One that it will not show us counts as absent.
+    pub async fn existing(&self, urns: &[&Urn]) -> Result<HashSet<Urn>, Error> {
+        Ok(self
+            .read_any(urns, &[])
+            .await?
+            .into_iter()
+            .filter(|(_, entity)| !entity.is_empty())
+            .map(|(urn, _)| urn)
+            .collect())
+    }
+
+    /// Up to `limit` of the datasets that are made from `asset`, by DataHub's graph.
+    pub async fn downstream(&self, asset: &Urn, limit: usize) -> Result<Vec<Urn>, Error> {
+        #[derive(Deserialize)]
+        struct Page {
+            #[serde(default)]
+            entities: Vec<Related>,
+            total: usize,
+        }
+        #[derive(Deserialize)]
+        struct Related {
+            urn: Urn,
+        }
+        let mut found = Vec::new();
+        loop {
+            let start = found.len().to_string();
+            let query = [
+                ("urn", asset.as_str()),
+                ("direction", "INCOMING"),
+                ("relationshipTypes", "DownstreamOf"),
+                ("start", &start),
+            ];
+            let page: Page = answer(self.0.request(Method::GET, "openapi/relationships/v1/").query(&query)).await?;
+            let last = page.entities.is_empty();
+            found.extend(page.entities.into_iter().map(|related| related.urn));
+            if last || found.len() >= page.total.min(limit) {
+                return Ok(found);
+            }
+        }
     }
 
     async fn write(&self, method: Method, writes: &[Write]) -> Result<(), Error> {
@@ -151,18 +208,26 @@ impl Client {
     }
 
     async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T, Error> {
-        let unavailable = |error| Error::Unavailable(Endpoint::cause(error));
-        let request = self.0.request(method, &format!("openapi/v3/entity/{path}")).header("Accept", "application/json");
-        let response = request.json(body).send().await.map_err(unavailable)?;
-        let status = response.status();
-        match status.as_u16() {
-            200 => response.json().await.map_err(unavailable),
-            400 | 403 | 412 | 413 | 422 => {
-                let text = response.text().await.unwrap_or_default();
-                Err(Error::Refused(status, text.chars().take(300).collect()))
-            }
-            401 => Err(Error::Unavailable(format!("{status}; check DATAHUB_GMS_TOKEN"))),
-            _ => Err(Error::Unavailable(status.to_string())),
+        answer(self.0.request(method, &format!("openapi/v3/entity/{path}")).json(body)).await
+    }
+}
+
+/// The aspect that an entity has for as long as it exists.
+pub fn key_aspect(urn: &Urn) -> String {
+    format!("{}Key", urn.entity_type())
+}
+
+async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Error> {
+    let unavailable = |error| Error::Unavailable(Endpoint::cause(error));
+    let response = request.header("Accept", "application/json").send().await.map_err(unavailable)?;
+    let status = response.status();
+    match status.as_u16() {
+        200 => response.json().await.map_err(unavailable),
+        400 | 403 | 412 | 413 | 422 => {
+            let text = response.text().await.unwrap_or_default();
+            Err(Error::Refused(status, text.chars().take(300).collect()))
         }
+        401 => Err(Error::Unavailable(format!("{status}; check DATAHUB_GMS_TOKEN"))),
+        _ => Err(Error::Unavailable(status.to_string())),
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use glassbox_dbom::{Claims, Receipt, ReceiptId, Urn};
-use glassbox_materiality::Reliance;
+use glassbox_materiality::{Influence, subjects};
 use glassbox_replay::{Supersession, SupersessionId};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -19,23 +19,19 @@ const MAX_LISTED_ASSETS: usize = 200;
 
 /// The Document of a receipt.
 pub fn receipt_urn(id: ReceiptId) -> Urn {
-    urn(&format!("receipt.{}", id.0))
+    subjects::receipt(id)
 }
 
 /// The Document of a supersession.
 pub fn supersession_urn(id: SupersessionId) -> Urn {
-    urn(&format!("replay.supersession.{}", id.0))
-}
-
-fn urn(key: &str) -> Urn {
-    format!("urn:li:document:glassbox.{key}").parse().expect("the key is short and plain")
+    format!("urn:li:document:glassbox.replay.supersession.{}", id.0).parse().expect("the key is short and plain")
 }
 
 /// What the catalog shows of a receipt.
 pub fn receipt_document(receipt: &Receipt) -> Projection {
     let (id, payload) = (receipt.id(), receipt.payload());
     let (run, claims) = (&payload.run, Claims::of(payload));
-    let assets: BTreeSet<Urn> = Reliance::index(payload, &claims).into_keys().take(MAX_LISTED_ASSETS).collect();
+    let assets: BTreeSet<Urn> = Influence::of(payload, &claims).assets.into_keys().take(MAX_LISTED_ASSETS).collect();
     // One related asset that DataHub does not accept would fail the whole batch.
     let related = assets.iter().filter(|urn| urn.entity_type() == "dataset" && !claims.unverified_urns.contains(urn));
 
@@ -67,7 +63,7 @@ pub fn receipt_document(receipt: &Receipt) -> Projection {
     if let Some(trace_id) = run.trace_id {
         info["customProperties"]["glassbox.trace_id"] = json!(trace_id);
     }
-    let ended_at = run.ended_at.as_ref().unwrap_or(&run.started_at).instant();
+    let ended_at = run.time();
     document(receipt_urn(id), "Agent Decision Receipt", info, ended_at)
 }
 

@@ -1,7 +1,7 @@
 //! A campaign as an incident on the asset that changed.
 
 use glassbox_dbom::Urn;
-use glassbox_materiality::{CampaignId, Change, POLICY_VERSION, Tally};
+use glassbox_materiality::{CampaignId, Change, ChangeKind, POLICY_VERSION, Tally};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ use crate::projection::stamp;
 use crate::{Entity, Projection, Write};
 
 /// Marks our own incidents.
-const CUSTOM_TYPE: &str = "GLASSBOX_INVALIDATION";
+pub(crate) const CUSTOM_TYPE: &str = "GLASSBOX_INVALIDATION";
 
 /// The incident of a campaign.
 pub fn incident_urn(id: CampaignId) -> Urn {
@@ -36,9 +36,12 @@ impl Incident<'_> {
     /// The aspect in which an asset lists its incidents.
     pub const SUMMARY: &'static str = "incidentsSummary";
 
-    /// Whether DataHub can attach an incident to `asset`.
-    pub fn is_possible_on(asset: &Urn) -> bool {
-        matches!(asset.entity_type(), "dataset" | "chart" | "dashboard" | "dataFlow" | "dataJob")
+    /// Whether a change can have an incident. DataHub attaches them to few kinds of asset, and would
+    /// bring a deleted one back in order to list it.
+    pub fn is_possible_for(change: &Change) -> bool {
+        let attachable =
+            matches!(change.asset.entity_type(), "dataset" | "chart" | "dashboard" | "dataFlow" | "dataJob");
+        attachable && !change.is(ChangeKind::AssetDeleted)
     }
 
     /// The incident. While its state is right, the stage, priority and message are left to the people on it.
@@ -46,11 +49,15 @@ impl Incident<'_> {
         let (change, tally) = (self.change, self.tally);
         let description = format!(
             "A change to this asset reached decisions that AI agents had made from it.\n\n\
-             Held: {} stale, {} at risk, {} unknown. Recovered: {}.\n\nCampaign `{}`, under `{POLICY_VERSION}`.",
-            tally.stale, tally.at_risk, tally.unknown, tally.recovered, self.campaign,
+             Held: {} stale, {} at risk, {} unknown. Recovered: {}. Released: {}.\n\nCampaign `{}`, under `{POLICY_VERSION}`.",
+            tally.stale, tally.at_risk, tally.unknown, tally.recovered, tally.released, self.campaign,
         );
         let (state, stage, message) = if self.resolved {
-            ("RESOLVED", "FIXED", "Every affected decision is settled.")
+            (
+                "RESOLVED",
+                if tally.recovered > 0 { "FIXED" } else { "NO_ACTION_REQUIRED" },
+                "Every affected decision is settled.",
+            )
         } else {
             ("ACTIVE", "TRIAGE", "The affected decisions are quarantined.")
         };

@@ -3,15 +3,17 @@
 //! DataHub may report success for a write that it dropped, and failure for one that it kept. So a
 //! [`Projection`] counts as published only when a direct read shows it.
 
+pub mod aspects;
 pub mod changelog;
 mod client;
 mod documents;
 mod http;
 mod incident;
 mod projection;
+pub mod survey;
 pub mod tag;
 
-pub use client::{Aspect, Client, Entity, Error, MAX_ASPECTS_PER_REQUEST, Write};
+pub use client::{Aspect, Client, Entity, Error, MAX_ASPECTS_PER_REQUEST, Write, key_aspect};
 pub use documents::{receipt_document, receipt_urn, supersession_document, supersession_urn};
 pub use http::{Endpoint, http_client, install_tls};
 pub use incident::{Incident, incident_urn};

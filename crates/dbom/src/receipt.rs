@@ -211,6 +211,13 @@ impl Payload {
     }
 }
 
+impl Run {
+    /// When the decision was made: the run's end, or its start if it has none.
+    pub fn time(&self) -> jiff::Timestamp {
+        self.ended_at.as_ref().unwrap_or(&self.started_at).instant()
+    }
+}
+
 impl Provenance {
     /// Why this provenance cannot support evidence in `state`, if it cannot.
     pub fn broken_rule(&self, state: EvidenceState) -> Option<&'static str> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use glassbox_dbom::{Name, ReceiptId, TraceId, Unproven, Urn};
-use glassbox_materiality::{CampaignId, POLICY_VERSION, Reason, State};
+use glassbox_materiality::{CampaignId, Doubt, POLICY_VERSION, Reason, Settlement, State};
 use glassbox_state::{Decision, Finding, Page};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -49,7 +49,9 @@ pub struct FindingView {
     reason_code: Reason,
     matched_evidence_ids: BTreeSet<Name>,
     policy_version: &'static str,
+    unproven: BTreeSet<Doubt>,
     open: bool,
+    settlement: Settlement,
 }
 
 impl From<Page> for Listing {
@@ -89,7 +91,9 @@ impl From<Decision> for Status {
             reason_code: finding.assessment.reason,
             matched_evidence_ids: finding.assessment.matched.clone(),
             policy_version: POLICY_VERSION,
-            open: decision.recovered_by.is_none(),
+            unproven: finding.assessment.unproven.clone(),
+            open: finding.settlement == Settlement::Open,
+            settlement: finding.settlement,
         };
         Self {
             receipt_id: decision.receipt,

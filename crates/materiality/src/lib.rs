@@ -1,17 +1,21 @@
 //! Changes, campaigns and verdicts.
 //!
-//! A [`Change`] is what one catalog event did to one asset, and its content names a campaign.
-//! A [`Reliance`] is what one receipt read of one asset. [`assess`] is the only place where the
-//! two meet: it reads no clock and keeps no state, so order and redelivery cannot alter a verdict.
+//! A [`Change`] is what happened to one asset, and its content names a campaign. Its [`Target`]s are
+//! the assets that it reaches. A [`Reliance`] is what one receipt read of one asset. [`assess`] is the
+//! only place where they meet: it reads no clock and keeps no state, so neither order nor redelivery
+//! can alter a verdict.
 
 mod change;
 mod engine;
+mod reach;
 mod reliance;
 mod schema;
+pub mod subjects;
 mod verdict;
 
-pub use change::{CampaignId, Change, ChangeKind, Effect};
-pub use engine::{CLOCK_SKEW, POLICY_VERSION, assess};
-pub use reliance::{Read, Reliance};
+pub use change::{CampaignId, Change, ChangeKind, Effect, Ending, Hold, Signal, Window};
+pub use engine::{POLICY_VERSION, assess, assess_receipt, assess_use};
+pub use reach::{CLOCK_SKEW, Edge, MAX_DEPTH, MAX_TARGETS, Reach, Route, Target};
+pub use reliance::{Influence, Read, Reliance};
 pub use schema::{Column, Schema};
-pub use verdict::{Assessment, Reason, Standing, State, Tally};
+pub use verdict::{Assessment, Doubt, Reason, Settlement, Standing, State, Tally};

@@ -4,8 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use glassbox_dbom::receipt::{Evidence, EvidenceRole, EvidenceState};
 use glassbox_dbom::{Claims, Digest, FieldPath, Name, Payload, Stamp, Urn};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+
+/// Everything that one receipt rests on.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Influence {
+    /// Its reads, by asset.
+    pub assets: BTreeMap<Urn, Reliance>,
+    /// The evidence that names no asset, or whose state is unknown.
+    pub unresolved: BTreeSet<Name>,
+}
 
 /// One receipt's reads of one asset: all that a verdict on a change to that asset needs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -14,6 +23,9 @@ pub struct Reliance {
     pub reads: Vec<Read>,
     /// Whether the reads name every field that was read.
     pub complete: bool,
+    /// When the decision stops mattering, if its agent has a lifetime.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Timestamp>,
     /// The campaigns that a replay has already corrected these reads for.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub corrected_for: BTreeSet<Digest>,
@@ -32,29 +44,48 @@ pub struct Read {
     pub role: EvidenceRole,
     /// When it was read, if that is known.
     pub at: Option<Timestamp>,
+    /// The digest of what was read, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<Digest>,
 }
 
-impl Reliance {
-    /// Everything that a receipt relies on. Agents, models, skills and tools are assets too.
-    pub fn index(payload: &Payload, claims: &Claims) -> BTreeMap<Urn, Self> {
+impl Influence {
+    /// What a receipt rests on. Agents, models, skills and tools are assets too.
+    pub fn of(payload: &Payload, claims: &Claims) -> Self {
+        let run = &payload.run;
         let components = (payload.models.iter().chain(&payload.skills).chain([&payload.agent]))
             .map(|component| (&component.id, &component.datahub_urn))
             .chain(payload.tools.iter().map(|tool| (&tool.id, &tool.datahub_urn)))
-            .filter_map(|(id, urn)| {
-                let (state, role) = (EvidenceState::Observed, EvidenceRole::Reference);
-                let at = Some(payload.run.started_at.instant());
-                Some((urn.as_ref()?.parse().ok()?, Read { id: id.clone(), field: None, state, role, at }))
-            });
+            .filter_map(|(id, urn)| Some((urn.as_ref()?.parse().ok()?, Read::whole(id, run.started_at.instant()))));
 
-        let mut index = BTreeMap::<Urn, Self>::new();
-        for (asset, read) in payload.evidence.iter().flat_map(Read::of).chain(components) {
-            index.entry(asset).or_default().reads.push(read);
+        let mut assets = BTreeMap::<Urn, Reliance>::new();
+        let mut unresolved = BTreeSet::new();
+        for evidence in &payload.evidence {
+            let reads = Read::of(evidence);
+            if reads.is_empty() || evidence.state == EvidenceState::Unknown {
+                unresolved.insert(evidence.evidence_id.clone());
+            }
+            for (asset, read) in reads {
+                assets.entry(asset).or_default().reads.push(read);
+            }
         }
-        for (asset, reliance) in &mut index {
+        components.for_each(|(asset, read)| assets.entry(asset).or_default().reads.push(read));
+
+        let ended_at = run.time();
+        let lifetime = claims.lifetime_seconds.map(|seconds| SignedDuration::from_secs(seconds.into()));
+        for (asset, reliance) in &mut assets {
             reliance.complete = claims.complete_field_lineage.contains(asset);
+            reliance.expires_at = lifetime.and_then(|lifetime| ended_at.checked_add(lifetime).ok());
             reliance.corrected_for.clone_from(&claims.corrected_for);
         }
-        index
+        Self { assets, unresolved }
+    }
+}
+
+impl Reliance {
+    /// How a decision that was made at `ended_at` relies on itself, for holds that name it or its agent.
+    pub fn on_itself(run_id: &Name, ended_at: Timestamp, corrected_for: BTreeSet<Digest>) -> Self {
+        Self { reads: vec![Read::whole(run_id, ended_at)], corrected_for, ..Self::default() }
     }
 
     /// The earliest read, or none if the time of some read is unknown.
@@ -73,9 +104,19 @@ impl Read {
             let known = assets.entry(asset).or_default();
             *known = field.or(known.take());
         }
-        let at = evidence.observed_at.as_ref().map(Stamp::instant);
-        let read =
-            |field| Self { id: evidence.evidence_id.clone(), field, state: evidence.state, role: evidence.role, at };
+        let read = |field| Self {
+            id: evidence.evidence_id.clone(),
+            field,
+            state: evidence.state,
+            role: evidence.role,
+            at: evidence.observed_at.as_ref().map(Stamp::instant),
+            digest: evidence.representation_digest.map(|digest| digest.value),
+        };
         assets.into_iter().map(|(asset, field)| (asset, read(field))).collect()
+    }
+
+    fn whole(id: &Name, at: Timestamp) -> Self {
+        let (state, role) = (EvidenceState::Observed, EvidenceRole::Reference);
+        Self { id: id.clone(), field: None, state, role, at: Some(at), digest: None }
     }
 }

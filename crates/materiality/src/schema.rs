@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use glassbox_dbom::FieldPath;
+use glassbox_dbom::{Digest, FieldPath};
 
 use crate::{ChangeKind, Effect};
 
@@ -17,6 +17,8 @@ pub struct Column {
     pub native_type: String,
     /// Whether it may be null.
     pub nullable: bool,
+    /// The value digest of its whole entry.
+    pub digest: Digest,
 }
 
 /// Fields and their types, without stamps, descriptions, tags or order.
@@ -28,6 +30,7 @@ pub struct Schema(BTreeMap<FieldPath, Shape>);
 struct Shape {
     types: BTreeSet<(String, String)>,
     nullable: bool,
+    digest: Option<Digest>,
 }
 
 impl FromIterator<Column> for Schema {
@@ -37,6 +40,7 @@ impl FromIterator<Column> for Schema {
             let shape = fields.entry(column.path).or_default();
             shape.types.insert((column.logical_type, column.native_type));
             shape.nullable |= column.nullable;
+            shape.digest = shape.digest.max(Some(column.digest));
         }
         Self(fields)
     }
@@ -52,9 +56,13 @@ impl Schema {
                 Some(after) if after.nullable && !before.nullable => ChangeKind::SchemaFieldMadeNullable,
                 Some(_) => return None,
             };
-            Some(Effect::on_field(kind, path.clone()))
+            Some(next.effect(kind, path))
         });
         let added = next.0.keys().filter(|path| !self.0.contains_key(path));
-        altered.chain(added.map(|path| Effect::on_field(ChangeKind::SchemaFieldAdded, path.clone()))).collect()
+        altered.chain(added.map(|path| next.effect(ChangeKind::SchemaFieldAdded, path))).collect()
+    }
+
+    fn effect(&self, kind: ChangeKind, path: &FieldPath) -> Effect {
+        Effect { kind, field: Some(path.clone()), after: self.0.get(path).and_then(|shape| shape.digest) }
     }
 }

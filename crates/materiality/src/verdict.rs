@@ -25,60 +25,118 @@ pub enum State {
 }
 
 /// The rule that gave a verdict.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::VariantArray,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 #[allow(missing_docs, reason = "docs/invalidation.md has the decision table")]
 pub enum Reason {
+    ReceiptAlreadySuperseded,
+
+    ChangedAssetNotInResolvedInfluenceSet,
     CorrectedByReplay,
+    DecisionOutlivedItsLifetime,
+    OwnershipChangeRoutingOnly,
+    DescriptionFormattingNonMaterial,
+    MatchedPostChangeSnapshot,
     ReadAfterChange,
+    ReadOutsideWindow,
     CompleteFieldLineageProvesFieldUnused,
+
+    NoRecordedDependencies,
+    UnresolvedDependencyPreventsAssetExclusion,
     MatchedAssetDependencyStateUnknown,
     ExactDependencyStateUnknown,
+    UnsupportedChangeMateriality,
+
     FieldLineageIncompleteOrWildcardUnknown,
     MatchedDependencyNotObserved,
     FieldAdditionMayAffectWildcard,
     SemanticReferenceMaterialityUnproven,
+    FreshnessRequirementNotRecorded,
+    IncidentMaterialityUnproven,
+    UpstreamQualityFailure,
+    UsedQuarantinedDecision,
+    DecisionHeldByName,
+
     ObservedSemanticConstraintChanged,
+    ObservedFreshnessConstraintViolated,
     ObservedMaterialDependencyChanged,
 }
 
 impl Reason {
-    /// The state that this rule gives.
+    /// The state that this rule gives. The reasons are declared in groups, one for each state.
     pub fn state(self) -> State {
         match self {
-            Self::CorrectedByReplay | Self::ReadAfterChange | Self::CompleteFieldLineageProvesFieldUnused => {
-                State::Unaffected
-            }
-            Self::MatchedAssetDependencyStateUnknown | Self::ExactDependencyStateUnknown => State::Unknown,
-            Self::FieldLineageIncompleteOrWildcardUnknown
-            | Self::MatchedDependencyNotObserved
-            | Self::FieldAdditionMayAffectWildcard
-            | Self::SemanticReferenceMaterialityUnproven => State::AtRisk,
-            Self::ObservedSemanticConstraintChanged | Self::ObservedMaterialDependencyChanged => State::Stale,
+            Self::ReceiptAlreadySuperseded => State::Superseded,
+            _ if self < Self::NoRecordedDependencies => State::Unaffected,
+            _ if self < Self::FieldLineageIncompleteOrWildcardUnknown => State::Unknown,
+            _ if self < Self::ObservedSemanticConstraintChanged => State::AtRisk,
+            _ => State::Stale,
         }
     }
 }
 
+/// A part of a verdict that could not be proven.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Doubt {
+    /// The run may have read the field without recording it.
+    FieldLineageIncomplete,
+    /// A read is declared, inferred or unknown.
+    ReadNotObserved,
+    /// A read has no time, so it is taken to be in the window.
+    TimeOfReadUnknown,
+    /// The condition has no known start, so every earlier read counts.
+    StartOfConditionUnknown,
+    /// Something upstream of what was read has failed, and may or may not have altered it.
+    EffectOnWhatWasReadUnknown,
+    /// What was read has changed in a way that may or may not matter.
+    MaterialityUnknown,
+}
+
 /// The verdict on one receipt for one change.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Assessment {
     /// The rule that applied.
     pub reason: Reason,
     /// The evidence that it applied to.
     pub matched: BTreeSet<Name>,
+    /// What it could not prove.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unproven: BTreeSet<Doubt>,
 }
 
 impl Assessment {
+    pub(crate) fn new(reason: Reason) -> Self {
+        Self { reason, matched: BTreeSet::new(), unproven: BTreeSet::new() }
+    }
+
     /// The state that the rule gives.
     pub fn state(&self) -> State {
         self.reason.state()
     }
 
-    /// Whether this is a finding: a reason to hold the decision.
+    /// Whether this is a finding: a reason to hold the decision. Missing provenance alone is none.
     pub fn quarantines(&self) -> bool {
-        self.state() != State::Unaffected
+        let standing =
+            matches!(self.reason, Reason::NoRecordedDependencies | Reason::UnresolvedDependencyPreventsAssetExclusion);
+        matches!(self.state(), State::Unknown | State::AtRisk | State::Stale) && !standing
     }
+}
+
+/// What has become of a finding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum Settlement {
+    /// It holds its decision.
+    Open,
+    /// An operator let the decision stand.
+    Released,
+    /// The decision has a successor.
+    Recovered,
 }
 
 /// A decision's status, derived from its facts.
@@ -119,18 +177,20 @@ pub struct Tally {
     pub unknown: u64,
     /// Replaced by a replay.
     pub recovered: u64,
+    /// Let stand by an operator.
+    pub released: u64,
 }
 
 impl Tally {
-    /// Counts `decisions` more in `state`.
-    pub fn add(&mut self, state: State, decisions: u64) {
-        match state {
-            State::Stale => self.stale += decisions,
-            State::AtRisk => self.at_risk += decisions,
-            State::Unknown => self.unknown += decisions,
-            State::Superseded => self.recovered += decisions,
-            State::Unaffected => {}
-        }
+    /// Counts `decisions` more whose worst finding is `state`.
+    pub fn add(&mut self, state: State, settlement: Settlement, decisions: u64) {
+        *match (settlement, state) {
+            (Settlement::Recovered, _) => &mut self.recovered,
+            (Settlement::Released, _) => &mut self.released,
+            (Settlement::Open, State::Stale) => &mut self.stale,
+            (Settlement::Open, State::AtRisk) => &mut self.at_risk,
+            (Settlement::Open, _) => &mut self.unknown,
+        } += decisions;
     }
 
     /// How many are still held.
@@ -138,9 +198,14 @@ impl Tally {
         self.stale + self.at_risk + self.unknown
     }
 
+    /// One line for people.
+    pub fn summary(&self) -> String {
+        format!("{} decisions held, {} recovered, {} released", self.held(), self.recovered, self.released)
+    }
+
     /// How many were ever held.
     pub fn affected(&self) -> u64 {
-        self.held() + self.recovered
+        self.held() + self.recovered + self.released
     }
 }
 
@@ -151,6 +216,7 @@ impl std::iter::Sum for Tally {
             at_risk: sum.at_risk + tally.at_risk,
             unknown: sum.unknown + tally.unknown,
             recovered: sum.recovered + tally.recovered,
+            released: sum.released + tally.released,
         })
     }
 }

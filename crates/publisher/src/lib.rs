@@ -90,7 +90,7 @@ impl Publisher {
             Duty::Tag => self.write_tags(&subjects).await?,
             Duty::Incident => self.write_incidents(&subjects).await?,
             Duty::Routing => self.route(&subjects).await?,
-            Duty::Assessment | Duty::Replay => Outcomes::new(),
+            Duty::Assessment | Duty::Survey | Duty::Replay => Outcomes::new(),
         };
         self.settle(leases, outcomes).await
     }

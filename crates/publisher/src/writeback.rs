@@ -1,7 +1,7 @@
 //! The writeback outbox: tags and incidents follow what the database says now.
 
 use futures::future::try_join_all;
-use glassbox_datahub::{Incident, incident_urn, receipt_urn};
+use glassbox_datahub::{Incident, incident_urn, key_aspect, receipt_urn};
 use glassbox_dbom::{Digest, ReceiptId};
 use glassbox_materiality::CampaignId;
 use glassbox_state::{Duty, Error};
@@ -42,7 +42,7 @@ impl Publisher {
             return Ok(Err("the receipts that resolve it are not published yet".to_owned()));
         }
         let incident = Incident { campaign: id, change: &campaign.change, tally: campaign.tally(), resolved };
-        if !Incident::is_possible_on(&campaign.change.asset) {
+        if !Incident::is_possible_for(&campaign.change) {
             return Ok(Ok(()));
         }
         if let Err(error) = self.show(&incident).await {
@@ -73,7 +73,7 @@ impl Publisher {
     /// An asset that is gone is not found here, and so is not made again by the patch.
     async fn list_on_asset(&self, incident: &Incident<'_>, now: Timestamp) -> Result<(), glassbox_datahub::Error> {
         let asset = &incident.change.asset;
-        let stored = self.datahub.read(&[asset], &[&format!("{}Key", asset.entity_type()), Incident::SUMMARY]).await?;
+        let stored = self.datahub.read(&[asset], &[&key_aspect(asset), Incident::SUMMARY]).await?;
         let repair = stored.get(asset).and_then(|entity| incident.summary_repair(entity, now));
         self.datahub.patch(repair.as_slice()).await
     }

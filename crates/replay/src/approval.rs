@@ -99,8 +99,7 @@ impl Statement {
 impl Approval {
     /// Adds a signature, in place of any earlier one under the same key id.
     pub fn sign(&mut self, approver: &Signer) {
-        self.signatures.retain(|signature| signature.key_id.as_str() != approver.key_id().as_str());
-        self.signatures.push(approver.sign(SIGNATURE_DOMAIN, &self.statement.id().0));
+        countersign(&mut self.signatures, approver, SIGNATURE_DOMAIN, &self.statement.id().0);
     }
 
     /// Decides whether `plan`, the stored plan that the approval names, may run `here` and `now`.
@@ -115,11 +114,7 @@ impl Approval {
         if self.signatures.is_empty() {
             return Err(Denial::Unsigned);
         }
-        let signatures = CheckedSignature::all(&self.signatures, SIGNATURE_DOMAIN, &id.0);
-        let trust = approvers.judge_signatures(&signatures, TrustMode::Admission, Some(now));
-        if !trust.is_trusted() {
-            return Err(Denial::Untrusted(trust.failures()));
-        }
+        let approvers = judge(&self.signatures, SIGNATURE_DOMAIN, &id.0, approvers, now).map_err(Denial::Untrusted)?;
         if statement.installation != *here {
             return Err(Denial::WrongInstallation);
         }
@@ -130,7 +125,7 @@ impl Approval {
         if !statement.describes(&plan) {
             return Err(Denial::PlanMismatch);
         }
-        Ok(Authorized { id, plan, approvers: trust.trusted_signers().map(str::to_owned).collect() })
+        Ok(Authorized { id, plan, approvers })
     }
 }
 
@@ -149,4 +144,22 @@ impl Authorized {
     pub fn approvers(&self) -> &[String] {
         &self.approvers
     }
+}
+
+pub(crate) fn countersign(signatures: &mut Vec<Signature>, approver: &Signer, domain: &str, digest: &Digest) {
+    signatures.retain(|signature| signature.key_id.as_str() != approver.key_id().as_str());
+    signatures.push(approver.sign(domain, digest));
+}
+
+/// The trusted keys that signed, or else why they are too few.
+pub(crate) fn judge(
+    signatures: &[Signature],
+    domain: &str,
+    digest: &Digest,
+    policy: &TrustPolicy,
+    now: Timestamp,
+) -> Result<Vec<String>, String> {
+    let trust =
+        policy.judge_signatures(&CheckedSignature::all(signatures, domain, digest), TrustMode::Admission, Some(now));
+    if trust.is_trusted() { Ok(trust.trusted_signers().map(str::to_owned).collect()) } else { Err(trust.failures()) }
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use glassbox_dbom::receipt::{Eligibility, Evidence, EvidenceState, RunStatus};
-use glassbox_dbom::{Claims, Digest, FieldPath, Name, Payload, Receipt, ReceiptId, Unproven, Urn};
+use glassbox_dbom::{Claims, Digest, Name, Payload, Receipt, ReceiptId, Unproven, Urn};
 use glassbox_dbom::{content_id, value_digest};
 use glassbox_materiality::Read;
 use serde::{Deserialize, Serialize};
@@ -43,8 +43,7 @@ pub struct Held<'a> {
     pub receipt: &'a Receipt,
     /// All that is unproven about it, including what came to light after it was signed.
     pub unproven: &'a BTreeSet<Unproven>,
-    /// The asset that changed.
-    pub asset: &'a Urn,
+
     /// The evidence that the finding names.
     pub matched: &'a BTreeSet<Name>,
 }
@@ -101,9 +100,17 @@ impl Held<'_> {
     pub fn bundle(&self, values: &Map<String, Value>) -> Result<Bundle, Obstacle> {
         Self::check(self.receipt, self.unproven)?;
         let payload = self.receipt.payload();
+        let named = payload.evidence.iter().filter(|evidence| self.matched.contains(&evidence.evidence_id));
+        let changed: BTreeSet<Urn> = named.flat_map(Read::of).map(|(asset, _)| asset).collect();
+        // A hold by name is about no asset, so any field will do.
+        let field = |evidence: &Evidence| {
+            let of_changed =
+                Read::of(evidence).into_iter().filter(|(asset, _)| changed.is_empty() || changed.contains(asset));
+            of_changed.filter_map(|(_, read)| read.field).next_back().map(|field| field.to_string())
+        };
         let mut by_key = HashMap::<String, Vec<&Evidence>>::new();
         for evidence in &payload.evidence {
-            for key in self.field(evidence).map(|field| field.to_string()).into_iter().chain([id(evidence)]) {
+            for key in field(evidence).into_iter().chain([id(evidence)]) {
                 by_key.entry(key).or_default().push(evidence);
             }
         }
@@ -124,14 +131,10 @@ impl Held<'_> {
             self.matched.contains(&item.evidence_id) && !substitutions.contains_key(&item.evidence_id)
         };
         if let Some(evidence) = payload.evidence.iter().find(uncorrected) {
-            let wanted = self.field(evidence).map_or_else(|| id(evidence), |field| field.to_string());
+            let wanted = field(evidence).unwrap_or_else(|| id(evidence));
             return Err(Obstacle::CorrectionMissing(wanted));
         }
         Ok(Bundle { source: self.receipt.id(), substitutions })
-    }
-
-    fn field(&self, evidence: &Evidence) -> Option<FieldPath> {
-        Read::of(evidence).into_iter().find(|(asset, _)| asset == self.asset)?.1.field
     }
 }
 

@@ -9,6 +9,7 @@ mod bundle;
 mod corrections;
 mod image;
 mod plan;
+mod release;
 mod stage;
 mod successor;
 
@@ -17,5 +18,6 @@ pub use bundle::{Bundle, BundleId, Held, Obstacle, Substitution};
 pub use corrections::{Corrections, CorrectionsError};
 pub use image::Image;
 pub use plan::{Installation, Limits, Plan, PlanId, QuarantineName};
+pub use release::{Release, ReleaseDenial, Terms, Waiver};
 pub use stage::{End, Progress, STATE_MACHINE_VERSION, Stage};
 pub use successor::{Execution, Isolation, Supersession, SupersessionId};

@@ -136,7 +136,7 @@ impl Supersession {
             plan,
             approval,
             output_changed: source.payload().output.digest != successor.payload().output.digest,
-            created_at: run.ended_at.as_ref().unwrap_or(&run.started_at).instant(),
+            created_at: run.time(),
         }
     }
 

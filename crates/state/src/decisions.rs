@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use glassbox_dbom::{Name, ReceiptId, TraceId, Unproven, Urn};
-use glassbox_materiality::{Assessment, CampaignId, Change, Reason, Standing, State};
+use glassbox_materiality::{Assessment, CampaignId, Change, Settlement, Standing, State};
 use jiff::Timestamp;
 
 use crate::receipts::asset_key;
@@ -44,6 +44,8 @@ pub struct Finding {
     pub change: Arc<Change>,
     /// The verdict.
     pub assessment: Assessment,
+    /// What has become of it.
+    pub settlement: Settlement,
     pub(crate) campaign_seq: i64,
 }
 
@@ -78,13 +80,13 @@ impl Decision {
     }
 
     /// The findings that still hold it.
-    pub fn open_findings(&self) -> &[Finding] {
-        if self.recovered_by.is_some() { &[] } else { &self.findings }
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.settlement == Settlement::Open)
     }
 
     /// Its status.
     pub fn standing(&self) -> Standing {
-        let open = self.open_findings().iter().map(|finding| finding.assessment.state());
+        let open = self.open_findings().map(|finding| finding.assessment.state());
         Standing::of(open, &self.unproven, self.superseded_by().is_some())
     }
 }
@@ -186,10 +188,10 @@ pub(crate) async fn by_receipt(
 }
 
 async fn findings(session: &mut Session, runs: BTreeSet<i64>) -> Result<HashMap<i64, Vec<Finding>>, Error> {
-    let rows = sql("SELECT run, campaign, reason, matched FROM findings WHERE run IN (SELECT seq FROM {batch})
-                    ORDER BY campaign, severity DESC, revision DESC")
+    let rows = sql("SELECT run, campaign, settlement, assessment FROM verdicts WHERE run IN (SELECT seq FROM {batch})
+                    ORDER BY campaign, severity DESC, revision DESC, basis")
     .column("seq", runs)
-    .all::<(i64, i64, Reason, Json<_>)>(session)
+    .all::<(i64, i64, Settlement, Json<Assessment>)>(session)
     .await?;
     let campaigns = sql("SELECT seq, id, change FROM campaigns WHERE seq IN (SELECT wanted FROM {batch})")
         .column("wanted", rows.iter().map(|row| row.1).collect::<BTreeSet<_>>())
@@ -198,11 +200,11 @@ async fn findings(session: &mut Session, runs: BTreeSet<i64>) -> Result<HashMap<
     let campaigns: HashMap<_, _> = campaigns.into_iter().map(|(seq, id, Json(change))| (seq, (id, change))).collect();
 
     let mut findings = HashMap::<i64, Vec<Finding>>::new();
-    for (run, campaign_seq, reason, Json(matched)) in rows {
+    for (run, campaign_seq, settlement, Json(assessment)) in rows {
         let (campaign, change) = campaigns.get(&campaign_seq).cloned().ok_or(Error::Unreadable("finding"))?;
         let known = findings.entry(run).or_default();
         if known.last().is_none_or(|worst| worst.campaign != campaign) {
-            known.push(Finding { campaign, change, assessment: Assessment { reason, matched }, campaign_seq });
+            known.push(Finding { campaign, change, assessment, settlement, campaign_seq });
         }
     }
     Ok(findings)

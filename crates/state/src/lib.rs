@@ -7,6 +7,7 @@
 //! Each statement is written once. The private `sql` module holds all that differs between engines.
 
 mod approvals;
+mod arrivals;
 mod audit;
 mod campaigns;
 mod decisions;
@@ -16,9 +17,13 @@ mod obligations;
 mod quarantines;
 mod receipts;
 mod recoveries;
+mod releases;
+mod scan;
 mod sql;
 mod staging;
 mod store;
+mod uses;
+mod watchlist;
 
 pub use audit::AuditRecord;
 pub use decisions::{Decision, Filter, Finding, Page};
@@ -29,3 +34,4 @@ pub use receipts::{Entry, Registered};
 pub use recoveries::Replayed;
 pub use staging::Staged;
 pub use store::{Error, Location, Store};
+pub use watchlist::Watched;

@@ -29,6 +29,8 @@ pub enum Duty {
     Routing,
     /// Assessing a campaign's change against the receipts that came before it.
     Assessment,
+    /// Comparing an asset with the catalog.
+    Survey,
     /// Running an approval's plan.
     Replay,
 }
@@ -66,6 +68,13 @@ pub struct Backlog {
     pub open: u64,
     /// Why one of them last failed.
     pub last_error: Option<String>,
+}
+
+/// How far resumable work has come.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Cursor {
+    pub step: i64,
+    pub after: i64,
 }
 
 const LEASE: &str = "UPDATE obligations SET fence = fence + 1, attempts = attempts + 1, leased_until = {now} + $2";
@@ -198,23 +207,33 @@ pub(crate) async fn request_once(
     Ok(leases(duty, term, rows))
 }
 
-/// Renews the lease and keeps others from claiming it until the transaction ends. Returns its progress.
-pub(crate) async fn hold(session: &mut Session, lease: &Lease) -> Result<i64, Error> {
+/// Renews the lease and keeps others from claiming it until the transaction ends. Returns its cursor.
+pub(crate) async fn hold(session: &mut Session, lease: &Lease) -> Result<Cursor, Error> {
     let row = sql("UPDATE obligations SET leased_until = {now} + $4
-                   WHERE duty = $1 AND subject = $2 AND fence = $3 AND leased_until > 0 RETURNING progress")
+                   WHERE duty = $1 AND subject = $2 AND fence = $3 AND leased_until > 0 RETURNING step, progress")
     .bind(lease.duty)
     .bind(lease.subject)
     .bind(lease.fence)
     .bind(lease.term)
     .first(session)
     .await?;
-    row.map(|(progress,)| progress).ok_or(Error::LeaseLost)
+    row.map(|(step, after)| Cursor { step, after }).ok_or(Error::LeaseLost)
 }
 
 /// Notes how far the work has come, for whoever takes it over.
-pub(crate) async fn advance(session: &mut Session, lease: &Lease, progress: i64) -> Result<(), Error> {
-    let statement = sql("UPDATE obligations SET progress = $3 WHERE duty = $1 AND subject = $2");
-    statement.bind(lease.duty).bind(lease.subject).bind(progress).run(session).await
+pub(crate) async fn advance(session: &mut Session, lease: &Lease, cursor: Cursor) -> Result<(), Error> {
+    let statement = sql("UPDATE obligations SET step = $3, progress = $4 WHERE duty = $1 AND subject = $2");
+    statement.bind(lease.duty).bind(lease.subject).bind(cursor.step).bind(cursor.after).run(session).await
+}
+
+/// Opens an obligation for each subject, to be worked from its beginning.
+pub(crate) async fn restart(session: &mut Session, duty: Duty, subjects: Vec<Digest>) -> Result<(), Error> {
+    request(session, duty, subjects.clone()).await?;
+    sql("UPDATE obligations SET step = 0, progress = 0 WHERE duty = $1 AND subject IN (SELECT id FROM {batch})")
+        .bind(duty)
+        .column("id", subjects)
+        .run(session)
+        .await
 }
 
 pub(crate) async fn seal(session: &mut Session, leases: &[Lease]) -> Result<HashSet<Digest>, Error> {

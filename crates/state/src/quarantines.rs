@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glassbox_dbom::{Name, ReceiptId};
-use glassbox_materiality::{CampaignId, Change, Tally};
+use glassbox_materiality::{Assessment, CampaignId, Change, Settlement, Tally};
 use glassbox_replay::QuarantineName;
+use jiff::Timestamp;
 
 use crate::findings::SEVERITIES;
 use crate::sql::{Json, Session, sql};
-use crate::{Duty, Error, Store, campaigns};
+use crate::{Duty, Error, Store};
 
 /// A change and what it hit.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[allow(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Campaign {
     /// Its id.
     pub id: CampaignId,
@@ -19,6 +21,8 @@ pub struct Campaign {
     pub change: Change,
     /// Its hold on each agent's decisions.
     pub quarantines: Vec<Quarantine>,
+    /// Whether it reaches assets that were not followed.
+    pub truncated: bool,
     /// Whether some receipts are yet to be assessed.
     pub assessing: bool,
     /// Whether the incident is yet to show the present counts.
@@ -38,6 +42,8 @@ pub struct Quarantine {
     pub agent: Name,
     /// Its decisions.
     pub tally: Tally,
+    /// When its newest finding was recorded.
+    pub as_of: Timestamp,
 }
 
 /// A decision that a quarantine still holds.
@@ -73,7 +79,11 @@ impl Store {
     /// A campaign's status.
     pub async fn campaign(&self, id: CampaignId) -> Result<Option<Campaign>, Error> {
         let session = &mut self.pool.reader().await?;
-        let Some((seq, change)) = campaigns::change(session, id).await? else { return Ok(None) };
+        let row = sql("SELECT seq, change, truncated FROM campaigns WHERE id = $1")
+            .bind(id)
+            .first::<(i64, _, i64)>(session)
+            .await?;
+        let Some((seq, Json(change), truncated)) = row else { return Ok(None) };
         // Before the counts: if the scan is seen to be over, the counts hold all that it found.
         let duties =
             sql("SELECT duty, done, wanted, last_error FROM obligations WHERE duty IN ($1, $2) AND subject = $3")
@@ -87,6 +97,7 @@ impl Store {
             id,
             change,
             quarantines: tally(session, seq, id).await?,
+            truncated: truncated != 0,
             assessing: open(Duty::Assessment),
             incident_pending: open(Duty::Incident),
             incident_raised: duties.iter().any(|(duty, done, ..)| *duty == Duty::Incident && *done > 0),
@@ -108,24 +119,29 @@ impl Store {
         after: i64,
         limit: usize,
     ) -> Result<Vec<HeldDecision>, Error> {
-        let rows = sql("SELECT f.run, runs.receipt, f.matched FROM findings f JOIN runs ON runs.seq = f.run
-                        WHERE f.campaign = (SELECT seq FROM campaigns WHERE id = $1) AND runs.agent = $2 AND f.run > $3
-                            AND NOT EXISTS (SELECT 1 FROM supersessions WHERE run = f.run)
-                            AND NOT EXISTS (
-                                SELECT 1 FROM findings WHERE campaign = f.campaign AND run = f.run AND revision > f.revision)
-                        ORDER BY f.run LIMIT $4")
+        let rows = sql("WITH open AS NOT MATERIALIZED (
+                            SELECT run, assessment FROM verdicts
+                            WHERE campaign = (SELECT seq FROM campaigns WHERE id = $1) AND settlement = 'OPEN')
+                        SELECT run, (SELECT receipt FROM runs WHERE seq = run), assessment FROM open WHERE run IN (
+                            SELECT DISTINCT run FROM open WHERE run > $3 AND $2 = (SELECT agent FROM runs WHERE seq = run)
+                            ORDER BY run LIMIT $4)")
         .bind(campaign)
         .bind(agent.clone())
         .bind(after)
         .bind(limit)
-        .all(&mut self.pool.reader().await?)
+        .all::<(i64, ReceiptId, Json<Assessment>)>(&mut self.pool.reader().await?)
         .await?;
-        Ok(rows.into_iter().map(|(cursor, receipt, Json(matched))| HeldDecision { cursor, receipt, matched }).collect())
+        let mut held = BTreeMap::new();
+        for (cursor, receipt, Json(assessment)) in rows {
+            let decision = held.entry(cursor).or_insert(HeldDecision { cursor, receipt, matched: BTreeSet::new() });
+            decision.matched.extend(assessment.matched);
+        }
+        Ok(held.into_values().collect())
     }
 
     /// Whether the catalog lacks a successor or supersession that settles one of a campaign's findings.
     pub async fn settlements_unpublished(&self, campaign: CampaignId) -> Result<bool, Error> {
-        let row = sql("SELECT s.run FROM findings f JOIN supersessions s ON s.run = f.run
+        let row = sql("SELECT s.run FROM verdicts f JOIN supersessions s ON s.run = f.run
                        WHERE f.campaign = (SELECT seq FROM campaigns WHERE id = $1) AND (
                            (SELECT done FROM obligations WHERE duty = $2 AND subject = s.id) = 0 OR
                            (SELECT done FROM obligations WHERE duty = $3 AND subject = s.successor) = 0)
@@ -140,20 +156,27 @@ impl Store {
 }
 
 async fn tally(session: &mut Session, seq: i64, id: CampaignId) -> Result<Vec<Quarantine>, Error> {
-    let rows = sql("SELECT agent, severity, count(*) FROM (
-                        SELECT (SELECT agent FROM runs WHERE seq = f.run) AS agent,
-                            CASE WHEN EXISTS (SELECT 1 FROM supersessions WHERE run = f.run) THEN $2
-                                 ELSE max(severity) END AS severity
-                        FROM findings f WHERE campaign = $1 GROUP BY f.run) AS decisions
-                    GROUP BY agent, severity")
+    let agents = sql("SELECT agent FROM quarantines WHERE campaign = $1").bind(seq).all::<(Name,)>(session).await?;
+    let rows = sql("SELECT agent, severity, settlement, count(*), max(recorded_at) FROM (
+                        SELECT (SELECT agent FROM runs WHERE seq = run) AS agent, max(severity) AS severity,
+                            max(settlement) AS settlement, min(recorded_at) AS recorded_at
+                        FROM verdicts WHERE campaign = $1 GROUP BY run) AS decisions
+                    GROUP BY agent, severity, settlement")
     .bind(seq)
-    .bind(SEVERITIES.len() - 1)
-    .all::<(Name, usize, u64)>(session)
+    .all::<(Name, usize, Settlement, u64, Timestamp)>(session)
     .await?;
-    let mut tallies = BTreeMap::<Name, Tally>::new();
-    for (agent, severity, count) in rows {
-        tallies.entry(agent).or_default().add(*SEVERITIES.get(severity).ok_or(Error::Unreadable("severity"))?, count);
+
+    let empty = |agent: &Name| Quarantine {
+        name: QuarantineName::of(id, agent),
+        agent: agent.clone(),
+        tally: Tally::default(),
+        as_of: Timestamp::UNIX_EPOCH,
+    };
+    let mut holds: BTreeMap<_, _> = agents.iter().map(|(agent,)| (agent.clone(), empty(agent))).collect();
+    for (agent, severity, settlement, count, newest) in rows {
+        let hold = holds.entry(agent).or_insert_with_key(empty);
+        hold.tally.add(*SEVERITIES.get(severity).ok_or(Error::Unreadable("severity"))?, settlement, count);
+        hold.as_of = hold.as_of.max(newest);
     }
-    let quarantine = |(agent, tally)| Quarantine { name: QuarantineName::of(id, &agent), agent, tally };
-    Ok(tallies.into_iter().map(quarantine).collect())
+    Ok(holds.into_values().collect())
 }

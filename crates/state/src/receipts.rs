@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use glassbox_compiler::{Refusal, Run};
-use glassbox_dbom::{Claims, Digest, Name, Receipt, ReceiptId, Unproven, Urn};
-use glassbox_materiality::Reliance;
+use glassbox_dbom::{Claims, Digest, Name, Payload, Receipt, ReceiptId, Unproven, Urn};
+use glassbox_materiality::subjects::{self, DecisionRef};
+use glassbox_materiality::{Influence, Reliance};
+use jiff::Timestamp;
 
 use crate::sql::{Json, Session, sql};
-use crate::{Duty, Error, Lease, Staged, Store, findings, obligations, staging};
+use crate::{Duty, Error, Lease, Staged, Store, arrivals, obligations, staging, watchlist};
 
 /// A signed receipt, with all that is stored of it worked out before any lock is taken.
 #[derive(Debug)]
@@ -19,6 +21,8 @@ pub struct Entry {
     body: Vec<u8>,
     unproven: BTreeSet<Unproven>,
     pub(crate) index: BTreeMap<Urn, Reliance>,
+    /// How it answers to holds on its agent.
+    itself: (Urn, Reliance),
     pub(crate) revision: usize,
     /// What made the run. Only the same origin may revise it.
     origin: Vec<u8>,
@@ -47,9 +51,18 @@ impl Entry {
     /// A receipt that no later span can correct.
     pub fn whole(receipt: Receipt) -> Self {
         let claims = Claims::of(receipt.payload());
-        let index = Reliance::index(receipt.payload(), &claims);
+        let index = Influence::of(receipt.payload(), &claims).assets;
+        let Payload { run, agent, .. } = receipt.payload();
+        // To the millisecond, as the scan will find it.
+        let ended_at = Timestamp::from_millisecond(run.time().as_millisecond()).unwrap_or(Timestamp::MIN);
+        let itself = (subjects::agent(&agent.id), Reliance::on_itself(&run.run_id, ended_at, claims.corrected_for));
         let (body, origin) = (receipt.to_json(), receipt.id().0.0.into());
-        Self { receipt, body, unproven: claims.unproven, index, revision: 0, origin, if_taken: None }
+        Self { receipt, body, unproven: claims.unproven, index, itself, revision: 0, origin, if_taken: None }
+    }
+
+    /// Everything by which a campaign can reach it.
+    pub(crate) fn exposure(&self) -> impl Iterator<Item = (&Urn, &Reliance)> {
+        self.index.iter().chain([(&self.itself.0, &self.itself.1)])
     }
 
     fn run_id(&self) -> &Name {
@@ -71,7 +84,9 @@ impl Store {
         staged: &[Staged],
         term: Duration,
     ) -> Result<Vec<Registered>, Error> {
-        let mut session = self.pool.shared().await?;
+        let uses_decisions =
+            entries.iter().flat_map(|entry| entry.index.keys()).any(|asset| DecisionRef::of(asset).is_some());
+        let mut session = if uses_decisions { self.pool.barrier().await? } else { self.pool.shared().await? };
         let results = insert(&mut session, entries, term).await?;
         let taken = entries.iter().zip(&results).filter(|(_, result)| **result == Registered::Ambiguous);
         let refusals: Vec<_> =
@@ -109,7 +124,8 @@ pub(crate) async fn insert(session: &mut Session, entries: &[Entry], term: Durat
     index_dependencies(session, &fresh).await?;
     let ids: Vec<_> = fresh.iter().map(|(_, entry)| entry.receipt.id().0).collect();
     let leases = obligations::request_once(session, Duty::Receipt, ids, term).await?;
-    findings::assess_new_receipts(session, &fresh).await?;
+    watchlist::watch(session, fresh.iter().flat_map(|(_, entry)| entry.index.keys()).collect()).await?;
+    arrivals::assess_all(session, &fresh).await?;
 
     let mut leases: HashMap<_, _> = leases.into_iter().map(|lease| (ReceiptId(lease.subject), lease)).collect();
     let granted: Vec<_> = entries.iter().map(|entry| leases.remove(&entry.receipt.id())).collect();
@@ -139,7 +155,7 @@ async fn advance_runs(session: &mut Session, entries: &BTreeMap<&Name, &Entry>) 
     .column("agent", entries.values().map(|entry| entry.receipt.payload().agent.id.clone()))
     .column("trace_id", runs().map(|run| run.trace_id))
     .column("origin", entries.values().map(|entry| entry.origin.clone()))
-    .column("ended_at", runs().map(|run| run.ended_at.as_ref().unwrap_or(&run.started_at).instant()))
+    .column("ended_at", runs().map(glassbox_dbom::receipt::Run::time))
     .column("revision", entries.values().map(|entry| entry.revision))
     .column("receipt", entries.values().map(|entry| entry.receipt.id()))
     .all(session)

@@ -157,13 +157,13 @@ async fn supersede(
 
     let ids: Vec<_> = links.iter().map(|(_, link)| link.id().0).collect();
     obligations::request_once(session, Duty::Supersession, ids, Duration::ZERO).await?;
-    findings::request_tags(session, links.iter().map(|(source, _)| source.run).collect()).await?;
+
     let touched: Vec<_> = links.iter().flat_map(|(source, _)| &source.findings).map(|it| it.campaign.0).collect();
-    obligations::request(session, Duty::Incident, touched).await?;
+    findings::request_writeback(session, links.iter().map(|(source, _)| source.run).collect(), touched).await?;
     Ok(outcomes)
 }
 
-/// A plan settles its own campaign's finding. Every other finding passes to the successor.
+/// A plan settles its own campaign's finding. Every other open finding passes to the successor.
 async fn hand_over_findings(
     session: &mut Session,
     settled: CampaignId,
@@ -174,10 +174,11 @@ async fn hand_over_findings(
     let mut hits = Vec::new();
     for (source, link) in links {
         let successor = successors.get(&link.successor).ok_or(Error::Unreadable("successor receipt"))?;
-        hits.extend(source.findings.iter().filter(|finding| finding.campaign != settled).map(|finding| Hit {
+        hits.extend(source.open_findings().filter(|finding| finding.campaign != settled).map(|finding| Hit {
             campaign: (finding.campaign_seq, finding.campaign),
             run: successor.run,
             revision: 0,
+            basis: findings::HANDED_OVER,
             agent: successor.agent.clone(),
             assessment: finding.assessment.clone(),
         }));

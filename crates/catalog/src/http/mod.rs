@@ -5,6 +5,7 @@ mod failure;
 mod openapi;
 mod openapi_read;
 mod openapi_write;
+mod relationships;
 mod request;
 mod restli_read;
 mod restli_write;
@@ -28,6 +29,7 @@ pub fn router(catalog: &Catalog) -> Router {
     let authenticate = from_fn_with_state(catalog.clone(), service::authenticate);
     let datahub = Router::new()
         .nest("/openapi/v3/entity", openapi())
+        .route("/openapi/relationships/v1/", get(relationships::related))
         .merge(restli())
         .route_layer(authenticate.clone())
         .route("/schema-registry/api/subjects", get(service::subjects))

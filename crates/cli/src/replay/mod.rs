@@ -49,7 +49,7 @@ fn read_approval(path: &Path) -> anyhow::Result<(Approval, bool)> {
 }
 
 /// A path that was given, or else the one that `glassbox dev` uses in the data directory.
-fn given_or_dev(
+pub fn given_or_dev(
     given: Option<PathBuf>,
     state: &StateArgs,
     in_dev: fn(&DataDir) -> PathBuf,

@@ -1,13 +1,14 @@
 //! What a change-log event means for decisions. Most events mean nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use glassbox_dbom::FieldPath;
-use glassbox_materiality::{Change, ChangeKind, Column, Effect, Schema};
+use glassbox_dbom::Urn;
+use glassbox_materiality::{Change, ChangeKind, Effect, Ending, Signal, Window};
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+
+use crate::aspects::{self, urn, urns};
+use crate::incident::CUSTOM_TYPE;
 
 /// The members of a `MetadataChangeLog` event that matter.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -31,87 +32,198 @@ pub struct Event {
 #[error("{0}")]
 pub struct Unreadable(pub String);
 
-#[derive(Deserialize)]
-struct SchemaMetadata {
-    fields: Vec<SchemaField>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct SchemaField {
-    field_path: String,
-    #[serde(default)]
-    r#type: Value,
-    #[serde(default)]
-    native_data_type: String,
-    #[serde(default)]
-    nullable: bool,
+/// An event that may matter, parsed. An absent aspect is null.
+pub(crate) struct Edit<'a> {
+    pub entity: Urn,
+    /// None for the deletion of the whole entity.
+    pub aspect: Option<&'a str>,
+    pub before: Value,
+    pub after: Value,
+    pub at: Timestamp,
 }
 
 impl Event {
-    /// The change that this event reports, if it is one that can bear on a decision.
-    pub fn change(&self) -> Result<Option<Change>, Unreadable> {
-        let effects = self.effects()?;
-        if effects.is_empty() {
-            return Ok(None);
-        }
-        let asset = self.entity_urn.as_deref().and_then(|urn| urn.parse().ok());
-        let occurred_at = self.time.and_then(|time| Timestamp::from_millisecond(time).ok());
-        Ok(Some(Change {
-            asset: asset.ok_or_else(|| Unreadable("the event names no entity".to_owned()))?,
-            occurred_at: occurred_at.ok_or_else(|| Unreadable("the event has no time".to_owned()))?,
-            effects,
+    /// What this event reports that can bear on a decision.
+    pub fn signals(&self) -> Result<Vec<Signal>, Unreadable> {
+        self.edit()?.map_or(Ok(Vec::new()), |edit| edit.signals())
+    }
+
+    /// Whether this says that an entity was deleted, but might only have dropped its `status`.
+    pub fn deletes_status(&self) -> bool {
+        self.change_type == "DELETE" && self.aspect_name.as_deref() == Some("status")
+    }
+
+    /// Decided by names alone, so that the great mass of events is never parsed.
+    pub(crate) fn edit(&self) -> Result<Option<Edit<'_>>, Unreadable> {
+        const READ: [&str; 8] = [
+            "schemaMetadata",
+            "status",
+            "deprecation",
+            "glossaryTermInfo",
+            "ownership",
+            "incidentInfo",
+            "assertionRunEvent",
+            "documentInfo",
+        ];
+        let entity = self.entity_urn.as_deref().unwrap_or_default();
+        let entity_type = entity.split(':').nth(2).unwrap_or_default();
+        let is_key = |aspect: &str| aspect.strip_suffix("Key").is_some_and(|of| of.eq_ignore_ascii_case(entity_type));
+        let aspect = match (&*self.change_type, self.aspect_name.as_deref()) {
+            ("RESTATE", _) => return Ok(None),
+            // Our own writes.
+            _ if entity.starts_with("urn:li:document:glassbox.") => return Ok(None),
+            // A hard delete is one event, on the key.
+            ("DELETE", aspect) if aspect.is_none_or(is_key) => None,
+            (_, Some(aspect)) if READ.contains(&aspect) => Some(aspect),
+            (_, Some(_)) => return Ok(None),
+            (_, None) => return Err(unreadable("the event names no aspect")),
+        };
+        Ok(Some(Edit {
+            entity: entity.parse().map_err(|_| unreadable("the event names no entity"))?,
+            aspect,
+            before: parse(self.previous.as_deref())?,
+            after: parse(self.aspect.as_deref())?,
+            at: instant(self.time).ok_or_else(|| unreadable("the event has no time"))?,
         }))
     }
+}
 
-    fn effects(&self) -> Result<BTreeSet<Effect>, Unreadable> {
-        let whole = |kind, happened: bool| happened.then(|| Effect::on_asset(kind)).into_iter().collect();
-        let entity_type = self.entity_urn.as_deref().and_then(|urn| urn.split(':').nth(2)).unwrap_or_default();
-        let is_key = |aspect: &str| aspect.strip_suffix("Key").is_some_and(|of| of.eq_ignore_ascii_case(entity_type));
-        Ok(match (&*self.change_type, self.aspect_name.as_deref()) {
-            ("RESTATE", _) => BTreeSet::new(),
-            // A hard delete is one event, on the key.
-            ("DELETE", aspect) if aspect.is_none_or(is_key) => whole(ChangeKind::AssetDeleted, true),
-            (_, Some("schemaMetadata")) => match self.previous.as_deref() {
-                // A first schema is a baseline, and not so many new fields.
-                None => BTreeSet::new(),
-                before => schema(before)?.effects_of(&schema(self.aspect.as_deref())?),
-            },
-            (_, Some(aspect @ ("status" | "deprecation"))) => {
-                let (before, after) = self.member(if aspect == "status" { "removed" } else { "deprecated" })?;
-                whole(ChangeKind::AssetDeprecated, after == true && before != true)
+impl Edit<'_> {
+    fn signals(&self) -> Result<Vec<Signal>, Unreadable> {
+        let differs = |member: fn(&Value) -> &Value| member(&self.before) != member(&self.after);
+        let superseded_by: fn(&Value) -> &Value = |info| &info["customProperties"]["glassbox.superseded_by"];
+        let whole = |kind, happened: bool| self.one_off(happened.then(|| Effect::on_asset(kind)));
+        Ok(match self.aspect {
+            None => self.deletion(),
+            // A first schema or definition is a baseline, and no change.
+            Some("schemaMetadata" | "glossaryTermInfo") if self.before.is_null() => Vec::new(),
+            Some("schemaMetadata") => {
+                let schema = |aspect| aspects::schema(aspect).map_err(unreadable);
+                self.one_off(schema(&self.before)?.effects_of(&schema(&self.after)?))
             }
-            (_, Some("glossaryTermInfo")) => {
-                let (before, after) = self.member("definition")?;
-                whole(ChangeKind::GlossaryDefinitionChanged, !before.is_null() && before != after)
+            Some("glossaryTermInfo") => {
+                whole(ChangeKind::GlossaryDefinitionChanged, differs(|term| &term["definition"]))
             }
-            _ => BTreeSet::new(),
+            Some("ownership") => whole(ChangeKind::OwnershipChanged, differs(|aspect| aspect)),
+            Some("documentInfo") => {
+                let named = superseded_by(&self.after).as_str().is_some_and(|successor| !successor.is_empty());
+                whole(ChangeKind::DocumentSuperseded, named && differs(superseded_by))
+            }
+            Some("status") if self.after.is_null() => self.deletion(),
+            Some("status") => self.flag("removed"),
+            Some("deprecation") => self.flag("deprecated"),
+            Some("incidentInfo") => self.incident(),
+            Some("assertionRunEvent") => self.assertion_run()?,
+            Some(_) => Vec::new(),
         })
     }
 
-    /// One member of the aspect, before and after.
-    fn member(&self, name: &str) -> Result<(Value, Value), Unreadable> {
-        let member = |json: &Option<Vec<u8>>| {
-            let members: Option<Map<String, Value>> = json.as_deref().map(parse).transpose()?;
-            Ok(members.and_then(|mut members| members.remove(name)).unwrap_or_default())
+    fn one_off(&self, effects: impl IntoIterator<Item = Effect>) -> Vec<Signal> {
+        let effects: BTreeSet<_> = effects.into_iter().collect();
+        let change = Change { asset: self.entity.clone(), occurred_at: self.at, effects, window: Window::OneOff };
+        Vec::from_iter((!change.effects.is_empty()).then_some(Signal::Changed(change)))
+    }
+
+    fn ended(&self, source: &str, asset: Option<Urn>) -> Signal {
+        Signal::Ended(Ending { source: source.to_owned(), asset, at: self.at })
+    }
+
+    /// An incident or an assertion reports on assets, and is not one itself.
+    fn is_reporter(&self) -> bool {
+        matches!(self.entity.entity_type(), "incident" | "assertion")
+    }
+
+    fn deletion(&self) -> Vec<Signal> {
+        if self.is_reporter() {
+            return vec![self.ended(self.entity.as_str(), None)];
+        }
+        let flags: &[&str] = if self.aspect.is_some() { &["removed"] } else { &["removed", "deprecated"] };
+        let ended = flags.iter().map(|flag| self.ended(flag, Some(self.entity.clone())));
+        ended.chain(self.one_off([Effect::on_asset(ChangeKind::AssetDeleted)])).collect()
+    }
+
+    /// A condition that lasts for as long as `member` is true.
+    fn flag(&self, member: &str) -> Vec<Signal> {
+        match (self.before[member] == true, self.after[member] == true) {
+            (false, true) if self.is_reporter() => vec![self.ended(self.entity.as_str(), None)],
+            (false, true) => vec![Signal::Changed(Change {
+                asset: self.entity.clone(),
+                occurred_at: self.at,
+                effects: [Effect::on_asset(ChangeKind::AssetDeprecated)].into(),
+                window: Window::Lasting { source: member.to_owned(), since: None },
+            })],
+            (true, false) => vec![self.ended(member, Some(self.entity.clone()))],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Opening, reopening and adding an asset begin a condition, and their opposites end it. Other edits do nothing.
+    fn incident(&self) -> Vec<Signal> {
+        let (before, after) = (under_incident(&self.before), under_incident(&self.after));
+        let over = before.keys().filter(|asset| !after.contains_key(asset));
+        let mut signals: Vec<_> = over.map(|asset| self.ended(self.entity.as_str(), Some(asset.clone()))).collect();
+        for (asset, effects) in after {
+            if before.get(&asset).is_none_or(|known| !known.is_superset(&effects)) {
+                let since = instant(self.after["startedAt"].as_i64());
+                let window = Window::Lasting { source: self.entity.to_string(), since };
+                signals.push(Signal::Changed(Change { asset, occurred_at: self.at, effects, window }));
+            }
+        }
+        signals
+    }
+
+    /// A run belongs to the assertion, and is dated by its own clock. An error proves nothing either way.
+    fn assertion_run(&self) -> Result<Vec<Signal>, Unreadable> {
+        let passed = match self.after["result"]["type"].as_str() {
+            Some("SUCCESS") => true,
+            Some("FAILURE") => false,
+            _ => return Ok(Vec::new()),
         };
-        Ok((member(&self.previous)?, member(&self.aspect)?))
+        let assertee = urn(&self.after["asserteeUrn"]).ok_or_else(|| unreadable("the run names no asset"))?;
+        let (asset, effect) = effect_on(assertee, ChangeKind::AssertionFailed);
+        let (source, at) =
+            (self.entity.to_string(), instant(self.after["timestampMillis"].as_i64()).unwrap_or(self.at));
+        Ok(vec![if passed {
+            Signal::Ended(Ending { source, asset: Some(asset), at })
+        } else {
+            let window = Window::Lasting { source, since: None };
+            Signal::Changed(Change { asset, occurred_at: at, effects: [effect].into(), window })
+        }])
     }
 }
 
-fn schema(json: Option<&[u8]>) -> Result<Schema, Unreadable> {
-    let metadata: Option<SchemaMetadata> = json.map(parse).transpose()?;
-    let column = |field: SchemaField| {
-        Some(Column {
-            path: FieldPath::new(&field.field_path)?,
-            logical_type: field.r#type.to_string(),
-            native_type: field.native_data_type,
-            nullable: field.nullable,
-        })
+/// What an incident says of each asset, while it is open and is not one of ours.
+fn under_incident(info: &Value) -> BTreeMap<Urn, BTreeSet<Effect>> {
+    let kind = match info["type"].as_str() {
+        Some("FRESHNESS") => ChangeKind::FreshnessIncident,
+        Some("FIELD" | "VOLUME" | "SQL" | "DATA_SCHEMA") => ChangeKind::AssertionFailed,
+        _ => ChangeKind::IncidentOpened,
     };
-    Ok(metadata.into_iter().flat_map(|metadata| metadata.fields).filter_map(column).collect())
+    let open = info["status"]["state"] != "RESOLVED" && info["customType"] != CUSTOM_TYPE;
+    let mut assets = BTreeMap::<_, BTreeSet<_>>::new();
+    for (asset, effect) in urns(&info["entities"]).filter(|_| open).map(|entity| effect_on(entity, kind)) {
+        assets.entry(asset).or_default().insert(effect);
+    }
+    assets
 }
 
-fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Unreadable> {
-    serde_json::from_slice(json).map_err(|error| Unreadable(format!("the aspect is malformed: {error}")))
+fn effect_on(entity: Urn, kind: ChangeKind) -> (Urn, Effect) {
+    match entity.as_field() {
+        Some((dataset, field)) => (dataset, Effect::on_field(kind, field)),
+        None => (entity, Effect::on_asset(kind)),
+    }
+}
+
+/// Zero is the model's default, and no time.
+fn instant(milliseconds: Option<i64>) -> Option<Timestamp> {
+    Timestamp::from_millisecond(milliseconds.filter(|time| *time > 0)?).ok()
+}
+
+fn parse(json: Option<&[u8]>) -> Result<Value, Unreadable> {
+    let members = json.map(serde_json::from_slice::<Map<String, Value>>).transpose();
+    Ok(members.map_err(|error| Unreadable(format!("the aspect is malformed: {error}")))?.into())
+}
+
+fn unreadable(cause: &str) -> Unreadable {
+    Unreadable(cause.to_owned())
 }

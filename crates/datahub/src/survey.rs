@@ -1,0 +1,112 @@
+//! Finding what the change log did not deliver, by comparing an asset with what was last seen of it.
+//!
+//! A difference is told as the event that DataHub would have sent, with the time that it would have
+//! had. So it is judged by the same rules, and should the real event arrive too, both name one campaign.
+
+use std::collections::BTreeMap;
+
+use glassbox_dbom::Urn;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::aspects::{outline, value};
+use crate::changelog::Event;
+use crate::{Aspect, Entity, Incident, key_aspect};
+
+/// The aspects that are compared.
+pub const COMPARED: [&str; 4] = ["schemaMetadata", "glossaryTermInfo", "status", "deprecation"];
+
+/// What was last seen of one asset.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    exists: bool,
+    /// Each aspect's outline, and the time of the change that gave it.
+    aspects: BTreeMap<String, (Value, i64)>,
+}
+
+impl Baseline {
+    /// The events that lead from this baseline to `entity`, and the baseline that results. At a first
+    /// look they are the conditions that already hold.
+    pub fn compare(&self, asset: &Urn, entity: &Entity, now: Timestamp) -> (Vec<Event>, Self) {
+        let now = now.as_millisecond();
+        if entity.is_empty() {
+            let deleted = self.exists.then(|| event(asset, &key_aspect(asset), &Value::Null, &Value::Null, now));
+            return (Vec::from_iter(deleted), Self::default());
+        }
+        let (mut events, mut aspects) = (Vec::new(), BTreeMap::new());
+        for name in COMPARED {
+            let (before, after) = (self.outline(name), value(Some(entity), name));
+            let time = entity.get(name).and_then(Aspect::changed_at).unwrap_or(now);
+            let seen = outline(name, after);
+            if seen != *before {
+                events.push(event(asset, name, before, after, time));
+            }
+            if !seen.is_null() {
+                aspects.insert(name.to_owned(), (seen, time));
+            }
+        }
+        (events, Self { exists: true, aspects })
+    }
+
+    /// A baseline as it was saved. One that cannot be read makes the next comparison a first look.
+    pub fn parse(json: &[u8]) -> Self {
+        serde_json::from_slice(json).unwrap_or_default()
+    }
+
+    /// The form in which it is saved.
+    pub fn to_json(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("the keys are text")
+    }
+
+    /// Whether [`Baseline::follow`] could have a use for `event`.
+    pub fn may_follow(event: &Event) -> bool {
+        event.change_type == "DELETE" || event.aspect_name.as_deref().is_some_and(|name| COMPARED.contains(&name))
+    }
+
+    /// Takes in an event from the log. One that does not start from what was last seen follows a lost
+    /// one, so it is left out, for the next comparison to find them both.
+    pub fn follow(&mut self, event: &Event) {
+        let Ok(Some(edit)) = event.edit() else { return };
+        let time = edit.at.as_millisecond();
+        match edit.aspect {
+            None if self.aspects.values().all(|(_, seen_at)| *seen_at <= time) => *self = Self::default(),
+            Some(name) if COMPARED.contains(&name) => {
+                let is_newer = self.aspects.get(name).is_none_or(|(_, seen_at)| *seen_at <= time);
+                if is_newer && outline(name, &edit.before) == *self.outline(name) {
+                    self.exists = true;
+                    self.aspects.insert(name.to_owned(), (outline(name, &edit.after), time));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn outline(&self, name: &str) -> &Value {
+        self.aspects.get(name).map_or(&Value::Null, |(outline, _)| outline)
+    }
+}
+
+/// The event that would have opened `incident` as it now is. It means nothing if that is resolved.
+pub fn opening(incident: &Urn, entity: &Entity, now: Timestamp) -> Option<Event> {
+    let info = entity.get(Incident::ASPECT)?;
+    Some(event(
+        incident,
+        Incident::ASPECT,
+        &Value::Null,
+        &info.value,
+        info.changed_at().unwrap_or(now.as_millisecond()),
+    ))
+}
+
+fn event(entity: &Urn, aspect: &str, before: &Value, after: &Value, time: i64) -> Event {
+    let json = |value: &Value| (!value.is_null()).then(|| value.to_string().into_bytes());
+    Event {
+        entity_urn: Some(entity.to_string()),
+        change_type: if after.is_null() { "DELETE" } else { "UPSERT" }.to_owned(),
+        aspect_name: Some(aspect.to_owned()),
+        aspect: json(after),
+        previous: json(before),
+        time: Some(time),
+    }
+}
