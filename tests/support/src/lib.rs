@@ -1,1 +1,7 @@
 //! Fixtures shared between test suites.
+
+mod database;
+mod decision;
+
+pub use database::{Database, Engine};
+pub use decision::{Decision, at, dataset, decision, signer};

@@ -1,0 +1,10 @@
+//! The control plane against the embedded catalog, from a write there to what is written back.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod caught;
+mod ignored;
+mod routing;
+mod survey;
+mod world;
+mod writeback;

@@ -1,0 +1,10 @@
+//! One suite for both engines.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod campaigns;
+mod fixtures;
+mod holds;
+mod interleavings;
+mod leases;
+mod registration;
