@@ -33,7 +33,7 @@ impl Operator {
     async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
         let client = kube::Client::try_default().await.context("cannot find a Kubernetes cluster")?;
         let server = self.server.open(Pods::new(client.clone(), self.pods)).await?;
-        let (store, approvers) = (server.control.publisher.store().clone(), server.control.approvers.clone());
-        tokio::join!(server.run(stop), reconcile(client, &self.namespace, store, approvers, stop)).0
+        let (publisher, approvers) = (server.control.publisher.clone(), server.control.approvers.clone());
+        tokio::join!(server.run(stop), reconcile(client, &self.namespace, publisher, approvers, stop)).0
     }
 }

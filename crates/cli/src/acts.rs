@@ -72,7 +72,9 @@ impl Declare {
         }
         let agents = acts::predict(&publisher, change).await?;
         if !agents.is_empty() {
-            let rows = agents.iter().map(|(agent, it)| [agent.to_string(), it.stale.to_string(), it.at_risk.to_string(), it.unknown.to_string()]);
+            let rows = agents.iter().map(|(agent, it)| {
+                [agent.to_string(), it.stale.to_string(), it.at_risk.to_string(), it.unknown.to_string()]
+            });
             output::line(output::table(["AGENT", "STALE", "AT-RISK", "UNKNOWN"], rows))?;
         }
         let held: u64 = agents.values().map(materiality::Tally::held).sum();
@@ -110,7 +112,9 @@ async fn show(store: &Store, id: CampaignId) -> anyhow::Result<()> {
             return Ok(output::line(table.unwrap_or_else(|| "No decision so far is affected.".to_owned()))?);
         }
         if began.elapsed() > PATIENCE {
-            return Ok(output::line("It is not assessed yet. That goes on while `glassbox dev` or the operator runs.")?);
+            return Ok(output::line(
+                "It is not assessed yet. That goes on while `glassbox dev` or the operator runs.",
+            )?);
         }
         tokio::time::sleep(Duration::from_millis(100)).await;
     }

@@ -83,7 +83,9 @@ impl Trial {
         let approvers = PolicyFile::new(directory.approvers());
         let parts = self.parts.run(store.clone(), (everywhere, guard), Pods::new(client.clone(), self.pods), stop);
         let reconcilers = async {
-            reconcile(client, &self.namespace, store, approvers, stop).await;
+            let catalog = Endpoint::new(&format!("http://{LOOPBACK}:{}", self.parts.catalog_port).parse()?, None)?;
+            reconcile(client, &self.namespace, Publisher::new(store, Client::new(catalog), LEASE), approvers, stop)
+                .await;
             Ok(())
         };
         tokio::try_join!(parts, reconcilers).map(drop)

@@ -57,7 +57,8 @@ pub fn table(campaigns: &[Campaign]) -> String {
     let rows = campaigns.iter().flat_map(|Campaign { change, quarantines, .. }| {
         quarantines.iter().map(|hold| {
             let Tally { stale, at_risk, unknown, recovered, released } = hold.tally;
-            let [stale, at_risk, unknown, recovered, released] = [stale, at_risk, unknown, recovered, released].map(|count| count.to_string());
+            let [stale, at_risk, unknown, recovered, released] =
+                [stale, at_risk, unknown, recovered, released].map(|count| count.to_string());
             let asset = if change.is(ChangeKind::DecisionHeld) { "-" } else { change.asset.label() };
             [hold.name.to_string(), asset.to_owned(), change.summary(), stale, at_risk, unknown, recovered, released]
         })

@@ -1,5 +1,6 @@
 //! `glassbox`.
 
+mod acts;
 mod catalog;
 mod control;
 mod data_dir;
@@ -8,6 +9,7 @@ mod events;
 mod inspect;
 mod keys;
 mod output;
+mod release;
 mod replay;
 mod verify;
 
@@ -27,6 +29,12 @@ enum Command {
     Dev(dev::Dev),
     /// List the holds on decisions
     Quarantines(inspect::Quarantines),
+    /// Declare that data was wrong, where DataHub cannot see it
+    Declare(acts::Declare),
+    /// Hold decisions, by receipt or by agent and time
+    Hold(acts::Hold),
+    /// Let held decisions stand, with a signed reason
+    Release(release::Release),
     /// Recover held decisions: plan, approve, apply
     #[command(subcommand)]
     Replay(replay::Replay),
@@ -55,6 +63,9 @@ fn main() -> ExitCode {
         match command {
             Command::Verify(command) => return command.run(),
             Command::Replay(command) => return command.run(&stop).await,
+            Command::Release(command) => return command.run().await,
+            Command::Declare(command) => command.run().await?,
+            Command::Hold(command) => command.run().await?,
             Command::Dev(command) => command.run(&stop).await?,
             Command::Trial(command) => command.run(&stop).await?,
             Command::Catalog(command) => command.run(&stop).await?,

@@ -52,7 +52,12 @@ impl Release {
 
     async fn apply(&self, name: &QuarantineName, signers: &[Signer]) -> anyhow::Result<ExitCode> {
         let store = self.state.open().await?;
-        let approvers = given_or_dev(self.approver_trust_policy.clone(), &self.state, DataDir::approvers, "--approver-trust-policy")?;
+        let approvers = given_or_dev(
+            self.approver_trust_policy.clone(),
+            &self.state,
+            DataDir::approvers,
+            "--approver-trust-policy",
+        )?;
         let unknown = || format!("there is no quarantine {name}; `glassbox quarantines` lists them");
         let (campaign, agent) = store.quarantine(name).await?.with_context(unknown)?;
         let holds = store.campaign(campaign).await?.into_iter().flat_map(|campaign| campaign.quarantines);
@@ -65,7 +70,9 @@ impl Release {
         let terms = Terms { installation, campaign, agent: Some(agent), as_of, decisions, reason: self.reason.clone() };
         let release = signed(replay::Release { terms, signatures: Vec::new() }, signers);
         match acts::release(&store, &PolicyFile::new(approvers), &release).await? {
-            Ok(()) => output::line(format_args!("Released {decisions} decisions from {name}. Other holds on them stay."))?,
+            Ok(()) => {
+                output::line(format_args!("Released {decisions} decisions from {name}. Other holds on them stay."))?
+            }
             Err(denial) => return Ok(output::line(format_args!("Refused: {denial}")).map(|()| ExitCode::FAILURE)?),
         }
         Ok(ExitCode::SUCCESS)
@@ -76,7 +83,8 @@ impl Release {
         let terms = resource.terms(self.reason.clone());
         let terms = terms.context("its status shows no hold; get it with `kubectl get quarantine NAME -o yaml`")?;
         ensure!(terms.decisions > 0, "it holds nothing");
-        let earlier = resource.spec.release.as_ref().and_then(|spec| spec.release(terms.campaign, terms.agent.as_ref()).ok());
+        let earlier =
+            resource.spec.release.as_ref().and_then(|spec| spec.release(terms.campaign, terms.agent.as_ref()).ok());
         let signatures = earlier.filter(|earlier| earlier.terms == terms).map(|earlier| earlier.signatures);
         let release = signed(replay::Release { terms, signatures: signatures.unwrap_or_default() }, signers);
 

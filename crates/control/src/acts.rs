@@ -38,7 +38,7 @@ pub async fn hold(store: &Store, hold: Hold, reason: String) -> Result<Result<Ca
     let change = match hold {
         Hold::Agent { agent, since, until } => Some(Change::hold_agent(&agent, since, until, reason)),
         Hold::Receipts(receipts) => {
-            let known = store.decisions(&Vec::from_iter(receipts.iter().copied())).await?;
+            let known = store.decisions(&receipts.iter().copied().collect::<Vec<_>>()).await?;
             if let Some(unknown) = receipts.iter().find(|id| !known.contains_key(id)) {
                 return Ok(Err(UnknownReceipt(Some(*unknown))));
             }

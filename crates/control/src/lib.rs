@@ -5,6 +5,7 @@
 
 pub mod acts;
 mod admission;
+mod assessor;
 mod docker;
 mod executor;
 mod forwarded;
@@ -15,15 +16,16 @@ mod reach;
 mod replayer;
 mod server;
 mod sources;
-mod transport;
 mod survey;
+mod transport;
 
 pub use admission::admit;
+pub use assessor::assess_next;
 pub use docker::Docker;
 pub use executor::{Executor, ExecutorError, Job, REPLAY_USER, SCRATCH_MIB, Sandbox};
 use glassbox_publisher::Publisher;
 use glassbox_service::{KeyError, Notary, PolicyFile, repeat};
-use glassbox_state::{Due, Duty, Store};
+use glassbox_state::{Duty, Store};
 use glassbox_values::{ValueError, ValueStore};
 pub use intake::intake;
 pub use observe::observe;
@@ -31,9 +33,6 @@ pub use planning::{Draft, PlanRequest, plan};
 pub use server::{Server, ServerArgs};
 pub use survey::{SURVEY_INTERVAL, survey_next};
 use tokio_util::sync::CancellationToken;
-
-/// How many receipts one transaction of a campaign assesses.
-const ASSESSMENT_PAGE: usize = 5000;
 
 /// How many approvals run at once.
 const CONCURRENT_REPLAYS: usize = 2;
@@ -78,30 +77,13 @@ impl<E: Executor> Control<E> {
     pub async fn run(&self, stop: &CancellationToken) {
         let replayers = (0..CONCURRENT_REPLAYS).map(|_| repeat("replayer", stop, || self.replay_next(stop)));
         tokio::join!(
-            repeat("assessor", stop, || self.assess_next(stop)),
+            repeat("assessor", stop, || assess_next(&self.publisher, stop)),
             repeat("surveyor", stop, || survey_next(&self.publisher)),
             repeat("sweeper", stop, || self.schedule_surveys(stop)),
             self.publisher.run(&[Duty::Receipt, Duty::Supersession, Duty::Tag, Duty::Incident], stop),
             self.publisher.run(&[Duty::Routing], stop),
             futures::future::join_all(replayers),
         );
-    }
-
-    /// Assesses the campaigns that have waited longest. Returns whether there were any.
-    pub async fn assess_next(&self, stop: &CancellationToken) -> Result<bool, Error> {
-        let leases = self.store().claim(Duty::Assessment, Due::Now, 1, self.publisher.term()).await?;
-        let Some(lease) = leases.first() else { return Ok(false) };
-        loop {
-            let cause = match self.store().assess_page(lease, ASSESSMENT_PAGE).await {
-                Ok(false) => return Ok(true),
-                Ok(true) if !stop.is_cancelled() => continue,
-                Ok(true) => Ok(true),
-                Err(error) => Err(error),
-            };
-            let reason = cause.as_ref().map_or_else(ToString::to_string, |_| STOPPED.to_owned());
-            self.store().release(&leases, &reason).await?;
-            return Ok(cause?);
-        }
     }
 
     async fn schedule_surveys(&self, stop: &CancellationToken) -> Result<bool, Error> {

@@ -19,13 +19,21 @@ fn time(second: i64) -> Timestamp {
 }
 
 fn field() -> impl Strategy<Value = Option<FieldPath>> {
-    proptest::option::weighted(0.8, select(&["a", "A", "a.b", "ab", "c"][..]).prop_map(|path| FieldPath::new(path).unwrap()))
+    proptest::option::weighted(
+        0.8,
+        select(&["a", "A", "a.b", "ab", "c"][..]).prop_map(|path| FieldPath::new(path).unwrap()),
+    )
 }
 
 fn reliance() -> impl Strategy<Value = Reliance> {
     use EvidenceState::{Declared, Inferred, Observed, Unknown};
     let state = select(vec![Observed, Observed, Declared, Inferred, Unknown]);
-    let read = (field(), state, select(vec![EvidenceRole::Input, EvidenceRole::Policy]), proptest::option::weighted(0.9, 990..1015_i64));
+    let read = (
+        field(),
+        state,
+        select(vec![EvidenceRole::Input, EvidenceRole::Policy]),
+        proptest::option::weighted(0.9, 990..1015_i64),
+    );
     (proptest::collection::vec(read, 1..5), any::<bool>()).prop_map(|(reads, complete)| {
         let read = |(number, (field, state, role, at)): (usize, (_, _, _, Option<i64>))| Read {
             id: Name::new(format!("e{number}")),
@@ -41,7 +49,8 @@ fn reliance() -> impl Strategy<Value = Reliance> {
 
 fn effect() -> impl Strategy<Value = Effect> {
     use ChangeKind::*;
-    let kinds = vec![SchemaFieldRemoved, SchemaFieldAdded, AssertionFailed, FreshnessIncident, IncidentOpened, DataIncorrect];
+    let kinds =
+        vec![SchemaFieldRemoved, SchemaFieldAdded, AssertionFailed, FreshnessIncident, IncidentOpened, DataIncorrect];
     (select(kinds), field()).prop_map(|(kind, field)| Effect { kind, field, after: None })
 }
 

@@ -38,8 +38,13 @@ pub fn check(case: &Case, _: &Keys) -> anyhow::Result<Verdict> {
     match case.fault.as_deref() {
         // The field that became nullable is named, where the record says only that the schema changed.
         None | Some("F12") if newly_nullable || case.fault.is_some() => {
-            let others = |all: &Effects, vague| all.iter().filter(|(_, kind, ..)| *kind != vague).cloned().collect::<Effects>();
-            same("effects", &others(&ours, ChangeKind::SchemaFieldMadeNullable), &others(&recorded, ChangeKind::SchemaChanged))?;
+            let others =
+                |all: &Effects, vague| all.iter().filter(|(_, kind, ..)| *kind != vague).cloned().collect::<Effects>();
+            same(
+                "effects",
+                &others(&ours, ChangeKind::SchemaFieldMadeNullable),
+                &others(&recorded, ChangeKind::SchemaChanged),
+            )?;
             same("a newly nullable field", &kinds.contains(&ChangeKind::SchemaFieldMadeNullable), &newly_nullable)
         }
         None => same("effects", &ours, &recorded),
@@ -67,14 +72,23 @@ fn event(json: &Value) -> Event {
 }
 
 fn effects(signals: Vec<Signal>) -> Effects {
-    let changes = signals.into_iter().filter_map(|signal| if let Signal::Changed(change) = signal { Some(change) } else { None });
-    changes.flat_map(|it| it.effects.into_iter().map(move |effect| (it.asset.clone(), effect.kind, effect.field, it.occurred_at))).collect()
+    let changes =
+        signals.into_iter().filter_map(|signal| if let Signal::Changed(change) = signal { Some(change) } else { None });
+    changes
+        .flat_map(|it| {
+            it.effects.into_iter().map(move |effect| (it.asset.clone(), effect.kind, effect.field, it.occurred_at))
+        })
+        .collect()
 }
 
 fn recorded(changes: &Value) -> anyhow::Result<Effects> {
     let changes = Option::<Vec<Recorded>>::deserialize(changes).context("its changes are of an unknown shape")?;
     let field = |urn: Option<Urn>| Some(urn?.as_field()?.1);
-    Ok(changes.into_iter().flatten().map(|it| (it.entity_urn, it.kind, field(it.schema_field_urn), it.occurred_at)).collect())
+    Ok(changes
+        .into_iter()
+        .flatten()
+        .map(|it| (it.entity_urn, it.kind, field(it.schema_field_urn), it.occurred_at))
+        .collect())
 }
 
 /// Whether some field differs only in that it may now be null.
@@ -85,7 +99,8 @@ fn newly_nullable(event: &Event) -> bool {
     };
     let before = fields(&event.previous);
     fields(&event.aspect).iter().filter(|field| field["nullable"] == true).any(|field| {
-        let alike = |old: &Value| ["fieldPath", "type", "nativeDataType"].iter().all(|member| old[member] == field[member]);
+        let alike =
+            |old: &Value| ["fieldPath", "type", "nativeDataType"].iter().all(|member| old[member] == field[member]);
         before.iter().any(|old| alike(old) && old["nullable"] != true)
     })
 }

@@ -3,6 +3,8 @@
 //! Each kind of vector file has a module, and a row in [`KINDS`]. What the folder holds and no
 //! module covers is listed, and counts neither as passed nor as failed.
 
+mod changes;
+mod materiality;
 mod otlp;
 mod receipts;
 mod tally;
@@ -20,6 +22,8 @@ use crate::tally::Tally;
 use crate::vectors::Check;
 
 const KINDS: &[(&str, Check)] = &[
+    ("changes.json", changes::check),
+    ("materiality.json", materiality::check),
     ("otlp.json", otlp::check),
     ("receipts.json", receipts::check),
     ("trust.json", trust::check),
@@ -50,6 +54,8 @@ fn visit(folder: &Path, tally: &mut Tally) -> anyhow::Result<()> {
             visit(&path, tally)?;
         } else if let Some((_, check)) = KINDS.iter().find(|(name, _)| path.ends_with(name)) {
             tally.add(&path, vectors::run(&path, *check));
+        } else if path.ends_with("ablation.json") {
+            tally.add(&path, materiality::ablation(&path));
         } else if path.extension().is_some_and(|extension| extension == "json") {
             println!("{}: not covered", path.display());
         }

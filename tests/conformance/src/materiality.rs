@@ -65,7 +65,14 @@ impl Input {
             if let Some(asset) = &it.datahub_urn {
                 let reliance = influence.assets.entry(asset.clone()).or_default();
                 reliance.complete = self.lineage.coverage == "COMPLETE" && self.lineage.wildcard_query == Some(false);
-                reliance.reads.push(Read { id, field, state, role, at: it.observed_at, digest: it.representation_digest });
+                reliance.reads.push(Read {
+                    id,
+                    field,
+                    state,
+                    role,
+                    at: it.observed_at,
+                    digest: it.representation_digest,
+                });
             }
         }
         let Normalised { entity_urn, kind, occurred_at, schema_field_urn, after_digest } = &self.change;
@@ -82,7 +89,8 @@ pub fn check(case: &Case, _: &Keys) -> anyhow::Result<Verdict> {
     let Some(fault) = &case.fault else {
         same("state", &json!(ours.state()), &case.expected["state"])?;
         same("reason", &json!(ours.reason), &case.expected["reason_code"])?;
-        return same("matched evidence", &json!(ours.matched), &case.expected["matched_evidence_ids"]).map(|()| Verdict::Passed);
+        return same("matched evidence", &json!(ours.matched), &case.expected["matched_evidence_ids"])
+            .map(|()| Verdict::Passed);
     };
     let dependencies = &input.profile.dependencies;
     let unresolved = dependencies.iter().any(|it| it.datahub_urn.is_none() || it.state == EvidenceState::Unknown);

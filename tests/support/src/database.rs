@@ -84,7 +84,9 @@ impl Drop for Database {
         if let Location::Postgres(_) = self.location {
             // A transaction that a failed test left open must not hang the run.
             let statements = format!("SET lock_timeout = '2s'; DROP SCHEMA {} CASCADE", self.schema());
-            let work = move || tokio::runtime::Runtime::new().map(|runtime| runtime.block_on(on_postgres(&server(), statements)));
+            let work = move || {
+                tokio::runtime::Runtime::new().map(|runtime| runtime.block_on(on_postgres(&server(), statements)))
+            };
             let _left_behind = std::thread::spawn(work).join();
         }
     }

@@ -28,7 +28,12 @@ async fn a_field_is_matched_however_its_path_is_spelled() {
     after_schema_change("amount", schema(&[(&v2("int"), "int")]), schema(&[(&v2("string"), "text")])).await;
     after_schema_change("amount", schema(&[("AMOUNT", "int")]), schema(&[("AMOUNT", "text")])).await;
     after_schema_change("address.zip", schema(&[("address", "struct")]), schema(&[])).await;
-    after_schema_change("address", schema(&[("address", "struct"), ("address.zip", "int")]), schema(&[("address", "struct")])).await;
+    after_schema_change(
+        "address",
+        schema(&[("address", "struct"), ("address.zip", "int")]),
+        schema(&[("address", "struct")]),
+    )
+    .await;
     after_schema_change("net (a,b)", schema(&[("net (a,b)", "int")]), schema(&[])).await;
 }
 
@@ -119,7 +124,10 @@ async fn a_failed_assertion_holds_the_reads_of_its_field_since_the_last_pass() {
         world.run_assertion(&dataset("orders"), result, at(minute)).await;
     }
     world.settle().await;
-    assert_eq!([world.state(early).await, world.state(since).await, world.state(other).await], [Unaffected, Stale, Unaffected]);
+    assert_eq!(
+        [world.state(early).await, world.state(since).await, world.state(other).await],
+        [Unaffected, Stale, Unaffected]
+    );
     assert_eq!(world.campaigns().await, 1);
 }
 
@@ -169,7 +177,12 @@ async fn bad_data_flows_downstream_by_field_for_three_steps_of_the_lineage_of_it
         ("drawn_later", "any", false),
         ("orders", "country", false),
     ] {
-        let reader = world.register(&decision(&format!("{table}.{field}")).reads(&dataset(table).field(field), at(15))).await;
-        assert_eq!(world.reasons(reader).await, Vec::from_iter(reached.then_some(UpstreamQualityFailure)), "{table}.{field}");
+        let reader =
+            world.register(&decision(&format!("{table}.{field}")).reads(&dataset(table).field(field), at(15))).await;
+        assert_eq!(
+            world.reasons(reader).await,
+            Vec::from_iter(reached.then_some(UpstreamQualityFailure)),
+            "{table}.{field}"
+        );
     }
 }

@@ -22,7 +22,9 @@ async fn cosmetic_changes_hold_nothing_and_write_nothing() {
     reingested["fields"][1]["globalTags"] = json!({"tags": [{"tag": "urn:li:tag:money"}]});
     world.write(&table, "schemaMetadata", reingested).await;
     world.write(&fresh, "schemaMetadata", schema(&[("first", "int"), ("schema", "int")])).await;
-    world.write(&table, "ownership", json!({"owners": [{"owner": "urn:li:corpuser:ana", "type": "TECHNICAL_OWNER"}]})).await;
+    world
+        .write(&table, "ownership", json!({"owners": [{"owner": "urn:li:corpuser:ana", "type": "TECHNICAL_OWNER"}]}))
+        .await;
     world.write(&table, "globalTags", json!({"tags": [{"tag": "urn:li:tag:gold"}]})).await;
     world.write(&table, "deprecation", deprecation(false)).await;
     world.write(&table, "status", json!({"removed": false})).await;

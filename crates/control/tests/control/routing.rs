@@ -24,9 +24,16 @@ async fn owners_are_told_once_by_a_signed_request_that_is_retried_until_it_is_ac
     };
     let url = serve(axum::Router::new().route("/", post(receive))).await;
     let mut world = World::new(Engine::Sqlite).await;
-    let publisher = world.publisher.clone().with_webhook(Some(Webhook::new(url.parse().unwrap(), "shared".into()).unwrap()));
+    let publisher =
+        world.publisher.clone().with_webhook(Some(Webhook::new(url.parse().unwrap(), "shared".into()).unwrap()));
 
-    world.write(&dataset("orders"), "ownership", json!({"owners": [{"owner": "urn:li:corpuser:ana", "type": "TECHNICAL_OWNER"}]})).await;
+    world
+        .write(
+            &dataset("orders"),
+            "ownership",
+            json!({"owners": [{"owner": "urn:li:corpuser:ana", "type": "TECHNICAL_OWNER"}]}),
+        )
+        .await;
     world.write(&dataset("orders"), "schemaMetadata", retyped()).await;
     for run in ["first", "second", "third"] {
         world.register(&decision(run).reads(&orders("amount"), at(1))).await;
@@ -40,7 +47,14 @@ async fn owners_are_told_once_by_a_signed_request_that_is_retried_until_it_is_ac
     assert_eq!(refused["idempotency-key"], headers["idempotency-key"]);
     assert_eq!(notice["campaign_id"], headers["idempotency-key"].to_str().unwrap());
     assert_eq!(notice["owner_urns"], json!(["urn:li:corpuser:ana"]));
-    assert_eq!((&notice["change_kind"], &notice["impact_counts"]), (&json!("SCHEMA_FIELD_TYPE_CHANGED"), &json!({"STALE": 2})));
+    assert_eq!(
+        (&notice["change_kind"], &notice["impact_counts"]),
+        (&json!("SCHEMA_FIELD_TYPE_CHANGED"), &json!({"STALE": 2}))
+    );
     let signature = const_hex::decode(headers["glassbox-signature"].to_str().unwrap().strip_prefix("sha256=").unwrap());
-    Hmac::<sha2::Sha256>::new_from_slice(b"shared").unwrap().chain_update(body).verify_slice(&signature.unwrap()).unwrap();
+    Hmac::<sha2::Sha256>::new_from_slice(b"shared")
+        .unwrap()
+        .chain_update(body)
+        .verify_slice(&signature.unwrap())
+        .unwrap();
 }

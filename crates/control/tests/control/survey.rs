@@ -83,11 +83,16 @@ async fn a_lost_deletion_and_lost_endings_are_found(engine: Engine) {
     world.settle().await;
     world.delete(&dataset("orders"), "").await;
     world.write(&dataset("old"), "deprecation", deprecation(false)).await;
-    world.write(&urn("urn:li:incident:late"), "incidentInfo", incident("OPERATIONAL", "RESOLVED", &dataset("troubled"))).await;
+    world
+        .write(&urn("urn:li:incident:late"), "incidentInfo", incident("OPERATIONAL", "RESOLVED", &dataset("troubled")))
+        .await;
     world.lose_events().await;
 
     for expected in [[Unaffected, Stale, AtRisk], [Stale, Unaffected, Unaffected]] {
-        assert_eq!([world.state(readers[0]).await, world.state(readers[1]).await, world.state(readers[2]).await], expected);
+        assert_eq!(
+            [world.state(readers[0]).await, world.state(readers[1]).await, world.state(readers[2]).await],
+            expected
+        );
         sweep(&mut world).await;
     }
 }

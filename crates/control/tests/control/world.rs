@@ -65,7 +65,8 @@ impl World {
     }
 
     pub async fn writes(&self) -> u64 {
-        let metrics = http_client().unwrap().get(format!("{}/metrics", self.url)).send().await.unwrap().text().await.unwrap();
+        let metrics =
+            http_client().unwrap().get(format!("{}/metrics", self.url)).send().await.unwrap().text().await.unwrap();
         metrics.lines().find_map(|line| line.strip_prefix("catalog_write_requests_total ")?.parse().ok()).unwrap()
     }
 
@@ -78,7 +79,9 @@ impl World {
     pub async fn lose_events(&mut self) -> Vec<Record> {
         let mut records = Vec::new();
         while let Ok(events) = tokio::time::timeout(Duration::ZERO, self.log.next_batch()).await {
-            records.extend(events.into_iter().map(|event| Record { position: event.offset.to_string(), framed: Ok(event.framed) }));
+            records.extend(
+                events.into_iter().map(|event| Record { position: event.offset.to_string(), framed: Ok(event.framed) }),
+            );
         }
         records
     }
@@ -109,7 +112,10 @@ impl World {
     }
 
     pub async fn reasons(&self, id: ReceiptId) -> Vec<Reason> {
-        self.store().decisions(&[id]).await.unwrap()[&id].open_findings().map(|finding| finding.assessment.reason).collect()
+        self.store().decisions(&[id]).await.unwrap()[&id]
+            .open_findings()
+            .map(|finding| finding.assessment.reason)
+            .collect()
     }
 
     pub async fn campaigns(&self) -> usize {
@@ -142,9 +148,7 @@ pub fn orders(field: &str) -> Urn {
 }
 
 pub fn schema(columns: &[(&str, &str)]) -> Value {
-    let field = |(path, native): &(&str, &str)| {
-        json!({"fieldPath": path, "nativeDataType": native, "type": {"type": {"com.linkedin.schema.StringType": {}}}})
-    };
+    let field = |(path, native): &(&str, &str)| json!({"fieldPath": path, "nativeDataType": native, "type": {"type": {"com.linkedin.schema.StringType": {}}}});
     json!({
         "schemaName": "orders",
         "platform": "urn:li:dataPlatform:postgres",

@@ -33,7 +33,8 @@ async fn tags(world: &World, id: ReceiptId) -> Vec<Value> {
 
 /// Releases one agent's decisions, where only `ana` is trusted to.
 async fn release(world: &World, agent: &str, keys: &[&str]) -> Result<(), ReleaseDenial> {
-    let policy = TrustPolicy::new("test".parse().unwrap(), 1, vec![TrustedSigner::active(&signer("ana"), at(0).into())]);
+    let policy =
+        TrustPolicy::new("test".parse().unwrap(), 1, vec![TrustedSigner::active(&signer("ana"), at(0).into())]);
     let file = tempfile::NamedTempFile::new().unwrap();
     serde_json::to_writer(&file, &policy.unwrap()).unwrap();
     let Campaign { id, quarantines, .. } = campaign(world).await;
@@ -59,7 +60,10 @@ async fn an_incident_resolves_with_its_last_finding_and_others_keep_their_edits(
     assert_eq!(tags(&world, price).await, [tag::QUARANTINED, "urn:li:tag:reviewed"]);
 
     let raised = incident_urn(campaign(&world).await.id);
-    assert_eq!(world.read(&dataset("orders"), "incidentsSummary").await["activeIncidentDetails"][0]["urn"], raised.as_str());
+    assert_eq!(
+        world.read(&dataset("orders"), "incidentsSummary").await["activeIncidentDetails"][0]["urn"],
+        raised.as_str()
+    );
     let mut taken_up = world.read(&raised, "incidentInfo").await;
     (taken_up["status"]["stage"], taken_up["priority"]) = (json!("INVESTIGATION"), json!(0));
     world.write(&raised, "incidentInfo", taken_up).await;
@@ -71,7 +75,10 @@ async fn an_incident_resolves_with_its_last_finding_and_others_keep_their_edits(
         release(&world, agent, &["ana"]).await.unwrap();
         world.settle().await;
         let info = world.read(&raised, "incidentInfo").await;
-        assert_eq!([&info["status"]["state"], &info["status"]["stage"], &info["priority"]], [&json!(state), &json!(stage), &json!(0)]);
+        assert_eq!(
+            [&info["status"]["state"], &info["status"]["stage"], &info["priority"]],
+            [&json!(state), &json!(stage), &json!(0)]
+        );
     }
     assert_eq!(tags(&world, price).await, ["urn:li:tag:reviewed"]);
     assert_eq!(world.read(&receipt_urn(price), "documentInfo").await, evidence);

@@ -21,12 +21,16 @@ on_both_engines!(
 async fn a_change_holds_the_readers_of_its_field_and_owes_their_writeback(engine: Engine) {
     let (_database, store) = empty(engine).await;
     let reader = register(&store, &decision("reader").reads(&amount(), at(1))).await;
-    let other = register(&store, &decision("other").by("shipper").reads(&dataset("orders").field("country"), at(1))).await;
+    let other =
+        register(&store, &decision("other").by("shipper").reads(&dataset("orders").field("country"), at(1))).await;
     let later = register(&store, &decision("later").reads(&amount(), at(3))).await;
     record(&store, &retype(2)).await;
     assess(&store).await;
 
-    assert_eq!([state(&store, reader).await, state(&store, other).await, state(&store, later).await], [Stale, Unaffected, Unaffected]);
+    assert_eq!(
+        [state(&store, reader).await, state(&store, other).await, state(&store, later).await],
+        [Stale, Unaffected, Unaffected]
+    );
     for duty in [Duty::Tag, Duty::Incident, Duty::Routing] {
         assert_eq!(owed(&store, duty).await, 1, "{duty}");
     }
@@ -106,7 +110,10 @@ async fn a_read_after_the_end_is_freed_once_the_end_is_known(engine: Engine) {
 
     pass(&store, 40).await;
     assess(&store).await;
-    assert_eq!([state(&store, during).await, state(&store, after).await, state(&store, user).await], [Stale, Unaffected, Unaffected]);
+    assert_eq!(
+        [state(&store, during).await, state(&store, after).await, state(&store, user).await],
+        [Stale, Unaffected, Unaffected]
+    );
 }
 
 async fn a_decision_follows_the_one_it_used_whichever_comes_first(engine: Engine) {
@@ -127,8 +134,10 @@ async fn a_decision_follows_the_one_it_used_whichever_comes_first(engine: Engine
 
 async fn a_decision_past_its_lifetime_is_left_alone(engine: Engine) {
     let (_database, store) = empty(engine).await;
-    let living = |run, seconds| decision(run).reads(&amount(), at(0)).claiming(|claims| claims.lifetime_seconds = Some(seconds));
-    let (brief, lasting) = (register(&store, &living("brief", 599)).await, register(&store, &living("lasting", 600)).await);
+    let living =
+        |run, seconds| decision(run).reads(&amount(), at(0)).claiming(|claims| claims.lifetime_seconds = Some(seconds));
+    let (brief, lasting) =
+        (register(&store, &living("brief", 599)).await, register(&store, &living("lasting", 600)).await);
     record(&store, &retype(10)).await;
     assess(&store).await;
     assert_eq!([state(&store, brief).await, state(&store, lasting).await], [Unaffected, Stale]);

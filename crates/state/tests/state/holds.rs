@@ -22,7 +22,14 @@ on_both_engines!(
 async fn terms(store: &Store, change: &Change) -> Terms {
     let hold = store.campaign(change.campaign()).await.unwrap().unwrap().quarantines.remove(0);
     let (installation, reason) = (store.installation().clone(), "the prices were checked".to_owned());
-    Terms { installation, campaign: change.campaign(), agent: Some(hold.agent), as_of: hold.as_of, decisions: hold.tally.held(), reason }
+    Terms {
+        installation,
+        campaign: change.campaign(),
+        agent: Some(hold.agent),
+        as_of: hold.as_of,
+        decisions: hold.tally.held(),
+        reason,
+    }
 }
 
 async fn lift(store: &Store, terms: Terms) -> Result<(), ReleaseDenial> {
@@ -37,11 +44,14 @@ async fn a_hold_on_an_agent_covers_its_window_whenever_receipts_arrive(engine: E
     let (_database, store) = empty(engine).await;
     let mut expected = Vec::new();
     for arrival in ["before", "after"] {
-        for (agent, minute, state) in [("pricer", 9, Unaffected), ("pricer", 10, AtRisk), ("pricer", 21, Unaffected), ("shipper", 15, Unaffected)] {
+        for (agent, minute, state) in
+            [("pricer", 9, Unaffected), ("pricer", 10, AtRisk), ("pricer", 21, Unaffected), ("shipper", 15, Unaffected)]
+        {
             let made = decision(&format!("{arrival}-{agent}-{minute}")).by(agent).reads(&amount(), at(minute));
             expected.push((register(&store, &made).await, state));
         }
-        record(&store, &Change::hold_agent(&"pricer".parse().unwrap(), Some(at(10)), at(20), "bad prompt".to_owned())).await;
+        record(&store, &Change::hold_agent(&"pricer".parse().unwrap(), Some(at(10)), at(20), "bad prompt".to_owned()))
+            .await;
         assess(&store).await;
     }
     for (id, wanted) in expected {

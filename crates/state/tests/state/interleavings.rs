@@ -26,7 +26,8 @@ fn decisions() -> Vec<Decision> {
     let fields = ["amount", "country"].map(|field| dataset("orders").field(field));
     let readers = (0..16).map(|n| decision(&format!("r{n}")).reads(&fields[usize::from(n % 4 == 3)], at(n * 5 + 2)));
     let chain = [("u0", "r1"), ("u1", "u0"), ("u2", "r14"), ("u3", "u2"), ("u4", "r7"), ("u5", "r10")];
-    let users = chain.map(|(run, used)| decision(run).by("biller").reads(&subjects::run(&used.parse().unwrap()), at(90)));
+    let users =
+        chain.map(|(run, used)| decision(run).by("biller").reads(&subjects::run(&used.parse().unwrap()), at(90)));
     readers.chain(users).collect()
 }
 
@@ -37,7 +38,12 @@ fn assertion_runs() -> Vec<Step> {
 
 fn changes() -> Vec<Change> {
     let hold = Change::hold_agent(&"pricer".parse().unwrap(), Some(at(20)), at(30), "bad prompt".to_owned());
-    vec![retype(10), of_field(ChangeKind::SchemaFieldRemoved, "country", 45), of_field(ChangeKind::SchemaFieldAdded, "coupon", 70), hold]
+    vec![
+        retype(10),
+        of_field(ChangeKind::SchemaFieldRemoved, "country", 45),
+        of_field(ChangeKind::SchemaFieldAdded, "coupon", 70),
+        hold,
+    ]
 }
 
 async fn play(store: &Store, steps: impl IntoIterator<Item = Step>) {
@@ -59,7 +65,9 @@ async fn findings(store: &Store) -> BTreeSet<String> {
     let ids: Vec<_> = decisions().iter().map(|decision| decision.receipt().id()).collect();
     let found = store.decisions(&ids).await.unwrap();
     assert_eq!(found.len(), ids.len());
-    let lines = found.values().flat_map(|it| it.findings.iter().map(|finding| format!("{} {} {:?}", it.run_id, finding.campaign, finding.assessment)));
+    let lines = found.values().flat_map(|it| {
+        it.findings.iter().map(|finding| format!("{} {} {:?}", it.run_id, finding.campaign, finding.assessment))
+    });
     lines.collect()
 }
 
@@ -68,7 +76,8 @@ async fn every_schedule_ends_in_the_same_findings(engine: Engine) {
     play(&store, unordered_steps().into_iter().chain(assertion_runs())).await;
     assess(&store).await;
     let expected = findings(&store).await;
-    assert_eq!(expected.len(), 15, "{expected:#?}");
+    // By the retype, the removal, the hold and the assertion.
+    assert_eq!(expected.len(), 4 + 3 + 2 + 5, "{expected:#?}");
 
     for seed in 0..SCHEDULES {
         let (database, store) = empty(engine).await;
@@ -83,7 +92,8 @@ async fn every_schedule_ends_in_the_same_findings(engine: Engine) {
 
         let done = AtomicBool::new(false);
         let senders = async {
-            futures::future::join_all(lanes.into_iter().map(async |lane| play(&database.open().await, lane).await)).await;
+            futures::future::join_all(lanes.into_iter().map(async |lane| play(&database.open().await, lane).await))
+                .await;
             done.store(true, Ordering::Relaxed);
         };
         let assessor = async || {

@@ -63,7 +63,9 @@ async fn facts_cannot_be_edited(engine: Engine) {
     register(&store, &decision("r").reads(&amount(), at(1))).await;
     record(&store, &retype(2)).await;
     assess(&store).await;
-    for (table, column) in [("receipts", "run"), ("campaigns", "occurred_at"), ("findings", "severity"), ("audit", "recorded_at")] {
+    for (table, column) in
+        [("receipts", "run"), ("campaigns", "occurred_at"), ("findings", "severity"), ("audit", "recorded_at")]
+    {
         for edit in [format!("UPDATE {table} SET {column} = 0"), format!("DELETE FROM {table}")] {
             let refusal = database.execute(&edit).await.unwrap_err().to_string();
             assert!(refusal.contains("append-only"), "{edit}: {refusal}");
