@@ -17,7 +17,7 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.summary
+    - jsonPath: .status.change
       name: Change
       type: string
     - jsonPath: .status.phase
@@ -32,6 +32,10 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .status.prediction.held
+      name: Would-Hold
+      priority: 1
+      type: integer
     - jsonPath: .spec.asset
       name: Asset
       priority: 1
@@ -46,18 +50,18 @@ spec:
         properties:
           spec:
             description: >-
-              One change to one asset. The operator writes it when the change affects a
-              decision.
+              A change that the operator has seen (id), or one that you declare because
+              DataHub cannot see it (window).
             properties:
               asset:
-                description: The DataHub URN of the asset that changed.
+                description: The DataHub URN of the asset.
                 maxLength: 2048
                 type: string
                 x-kubernetes-validations:
                 - message: must be a DataHub URN
                   rule: self.startsWith('urn:li:')
               changes:
-                description: The 16 most serious things that the change did.
+                description: "Written by the operator: the 16 most serious things that the change did."
                 items:
                   description: One thing that a change did.
                   properties:
@@ -75,36 +79,84 @@ spec:
                   type: object
                 maxItems: 16
                 type: array
+              dryRun:
+                default: false
+                description: Only count the decisions that would be held.
+                type: boolean
+              fields:
+                description: The fields that were wrong. Without any, the whole asset was.
+                items:
+                  maxLength: 256
+                  minLength: 1
+                  type: string
+                maxItems: 64
+                type: array
               id:
-                description: "The campaign's id: the digest of the change."
+                description: "Written by the operator: the campaign's id."
                 maxLength: 128
+                nullable: true
                 pattern: ^gbx:invalidation:sha256:[0-9a-f]{64}$
                 type: string
               occurredAt:
-                description: When DataHub recorded the change.
+                description: "Written by the operator: when DataHub recorded the change."
                 format: date-time
                 maxLength: 64
+                nullable: true
+                type: string
+              reason:
+                description: What was wrong, for the audit trail.
+                maxLength: 1024
+                minLength: 1
+                nullable: true
                 type: string
               summary:
-                description: The change, in a few words.
+                description: "Written by the operator: the change, in a few words."
                 maxLength: 256
+                nullable: true
                 type: string
+              window:
+                description: When they were wrong. Decisions that read them in this time are held.
+                nullable: true
+                properties:
+                  from:
+                    description: Its start. Without one, it reaches back for ever.
+                    format: date-time
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                  to:
+                    description: Its end, which may be in the future.
+                    format: date-time
+                    maxLength: 64
+                    type: string
+                required:
+                - to
+                type: object
+                x-kubernetes-validations:
+                - message: from must not be later than to
+                  rule: "!has(self.from) || self.from <= self.to"
             required:
             - asset
-            - changes
-            - id
-            - occurredAt
-            - summary
             type: object
             x-kubernetes-validations:
-            - message: a Campaign's spec is immutable
-              rule: self == oldSelf
+            - message: give a window and a reason; id is for the campaigns that the operator makes
+              rule: "has(self.id) ? !has(self.window) && !has(self.fields) && !self.dryRun : has(self.window) && has(self.reason)"
+            - message: a Campaign's spec is immutable, except for turning dryRun off
+              rule: >-
+                self.asset == oldSelf.asset && self.?fields == oldSelf.?fields && self.?window
+                == oldSelf.?window && self.?reason == oldSelf.?reason && self.?id == oldSelf.?id
+                && self.?occurredAt == oldSelf.?occurredAt && self.?summary == oldSelf.?summary
+                && self.?changes == oldSelf.?changes && (oldSelf.dryRun || !self.dryRun)
           status:
             default:
               observedGeneration: -1
             description: What the operator last observed.
             nullable: true
             properties:
+              change:
+                description: The change, in a few words.
+                nullable: true
+                type: string
               conditions:
                 description: Ready, with Reconciling or Stalled while either is true.
                 items:
@@ -172,6 +224,10 @@ spec:
                     description: Replaced by a replay.
                     format: int64
                     type: integer
+                  released:
+                    description: Let stand by a signed release.
+                    format: int64
+                    type: integer
                   stale:
                     description: Held because something that they were seen to read has changed.
                     format: int64
@@ -184,9 +240,14 @@ spec:
                 - atRisk
                 - held
                 - recovered
+                - released
                 - stale
                 - unknown
                 type: object
+              id:
+                description: The campaign's id, once it is recorded.
+                nullable: true
+                type: string
               incident:
                 description: The URN of its incident, once that has been read back from DataHub.
                 nullable: true
@@ -201,6 +262,42 @@ spec:
               phase:
                 description: Where the object stands, in one word.
                 type: string
+              prediction:
+                description: For a dry run, the decisions that would be held. None of them is.
+                nullable: true
+                properties:
+                  atRisk:
+                    description: Held because something that they may have read has changed.
+                    format: int64
+                    type: integer
+                  held:
+                    description: "Still held: the sum of stale, atRisk and unknown."
+                    format: int64
+                    type: integer
+                  recovered:
+                    description: Replaced by a replay.
+                    format: int64
+                    type: integer
+                  released:
+                    description: Let stand by a signed release.
+                    format: int64
+                    type: integer
+                  stale:
+                    description: Held because something that they were seen to read has changed.
+                    format: int64
+                    type: integer
+                  unknown:
+                    description: Held because it cannot be told what they read.
+                    format: int64
+                    type: integer
+                required:
+                - atRisk
+                - held
+                - recovered
+                - released
+                - stale
+                - unknown
+                type: object
               quarantines:
                 description: The names of up to 16 of its quarantines.
                 items:
@@ -253,42 +350,148 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .status.decisions.released
+      name: Released
+      priority: 1
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: The hold that one campaign has on one agent's decisions.
+        description: A hold on decisions, until they are recovered or released.
         properties:
           spec:
-            description: >-
-              Which decisions are held. The hold is in the database, so deleting this object
-              releases nothing.
+            description: |-
+              Which decisions are held: a campaign's of one agent, some by receipt, or an agent's in a window.
+              The hold is in the database, so deleting this object releases nothing.
             properties:
               agent:
                 description: The agent that made them.
                 maxLength: 512
                 minLength: 1
+                nullable: true
                 type: string
               campaign:
-                description: The id of the campaign that holds the decisions.
+                description: "Written by the operator: the id of the campaign that holds the decisions."
                 maxLength: 128
+                nullable: true
                 pattern: ^gbx:invalidation:sha256:[0-9a-f]{64}$
                 type: string
-            required:
-            - agent
-            - campaign
+              reason:
+                description: Why they are held, for the audit trail.
+                maxLength: 1024
+                minLength: 1
+                nullable: true
+                type: string
+              receipts:
+                description: Their receipt ids.
+                items:
+                  maxLength: 96
+                  pattern: ^gbx:receipt:sha256:[0-9a-f]{64}$
+                  type: string
+                maxItems: 1000
+                minItems: 1
+                type: array
+              release:
+                description: >-
+                  Lifts the hold, as `glassbox release` signs it. Taking it away again changes
+                  nothing.
+                nullable: true
+                properties:
+                  asOf:
+                    default: ""
+                    description: The time of the newest finding that is covered.
+                    maxLength: 64
+                    type: string
+                  decisions:
+                    default: 0
+                    description: How many were held.
+                    format: int64
+                    type: integer
+                  installation:
+                    default: ""
+                    description: The id of the GlassBox database that holds them.
+                    maxLength: 32
+                    type: string
+                  reason:
+                    description: Why they may stand.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                  signatures:
+                    default: []
+                    description: The approvers' signatures.
+                    items:
+                      description: One approver's Ed25519 signature.
+                      properties:
+                        keyId:
+                          description: The key's id in the approvers' trust policy.
+                          maxLength: 128
+                          type: string
+                        publicKey:
+                          description: The key, in base64url.
+                          maxLength: 43
+                          type: string
+                        value:
+                          description: The signature, in base64url.
+                          maxLength: 86
+                          type: string
+                      required:
+                      - keyId
+                      - publicKey
+                      - value
+                      type: object
+                    maxItems: 16
+                    type: array
+                required:
+                - reason
+                type: object
+              window:
+                description: When that agent made them.
+                nullable: true
+                properties:
+                  from:
+                    description: Its start. Without one, it reaches back for ever.
+                    format: date-time
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                  to:
+                    description: Its end, which may be in the future.
+                    format: date-time
+                    maxLength: 64
+                    type: string
+                required:
+                - to
+                type: object
+                x-kubernetes-validations:
+                - message: from must not be later than to
+                  rule: "!has(self.from) || self.from <= self.to"
             type: object
             x-kubernetes-validations:
-            - message: a Quarantine's spec is immutable
-              rule: self == oldSelf
+            - message: give receipts and a reason, or an agent, a window and a reason
+              rule: "has(self.campaign) ? has(self.agent) && !has(self.receipts) && !has(self.window) && !has(self.reason) : has(self.reason) && has(self.receipts) != has(self.agent) && has(self.agent) == has(self.window)"
+            - message: a Quarantine's spec is immutable, except for its release
+              rule: >-
+                self.?campaign == oldSelf.?campaign && self.?agent == oldSelf.?agent &&
+                self.?receipts == oldSelf.?receipts && self.?window == oldSelf.?window && self.?reason
+                == oldSelf.?reason
           status:
             default:
               observedGeneration: -1
             description: What the operator last observed.
             nullable: true
             properties:
+              asOf:
+                description: The time of its newest finding.
+                nullable: true
+                type: string
+              campaign:
+                description: The id of its campaign.
+                nullable: true
+                type: string
               conditions:
                 description: Ready, with Reconciling or Stalled while either is true.
                 items:
@@ -356,6 +559,10 @@ spec:
                     description: Replaced by a replay.
                     format: int64
                     type: integer
+                  released:
+                    description: Let stand by a signed release.
+                    format: int64
+                    type: integer
                   stale:
                     description: Held because something that they were seen to read has changed.
                     format: int64
@@ -368,9 +575,14 @@ spec:
                 - atRisk
                 - held
                 - recovered
+                - released
                 - stale
                 - unknown
                 type: object
+              installation:
+                description: The id of the GlassBox database that holds it.
+                nullable: true
+                type: string
               observedGeneration:
                 default: 0
                 description: >-

@@ -99,6 +99,7 @@ async fn every_schedule_ends_in_the_same_findings(engine: Engine) {
         let assessor = async || {
             while !done.load(Ordering::Relaxed) {
                 assess(&store).await;
+                tokio::time::sleep(std::time::Duration::from_millis(5)).await;
             }
         };
         tokio::join!(senders, assessor(), assessor());
