@@ -44,7 +44,10 @@ fn is_rfc3339(text: &str) -> bool {
         text.chars().map(|letter| if letter.is_ascii_digit() { '0' } else { letter.to_ascii_uppercase() }).collect();
     shape.strip_prefix("0000-00-00T00:00:00").is_some_and(|rest| {
         let offset = rest.strip_prefix(".0").map_or(rest, |fraction| fraction.trim_start_matches('0'));
-        matches!(offset, "Z" | "+00:00" | "-00:00")
+        match offset {
+            "+00:00" | "-00:00" => &text[text.len() - 5..] < "24:00",
+            _ => offset == "Z",
+        }
     })
 }
 

@@ -110,7 +110,7 @@ impl Held<'_> {
         };
         let mut by_key = HashMap::<String, Vec<&Evidence>>::new();
         for evidence in &payload.evidence {
-            for key in field(evidence).into_iter().chain([id(evidence)]) {
+            for key in field(evidence).filter(|field| *field != id(evidence)).into_iter().chain([id(evidence)]) {
                 by_key.entry(key).or_default().push(evidence);
             }
         }
