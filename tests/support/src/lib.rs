@@ -4,4 +4,4 @@ mod database;
 mod decision;
 
 pub use database::{Database, Engine};
-pub use decision::{Decision, at, dataset, decision, signer};
+pub use decision::{Decision, at, clock, dataset, decision, policy, signer};

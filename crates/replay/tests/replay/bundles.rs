@@ -1,0 +1,115 @@
+//! What blocks a replay, how corrections meet evidence, and what the agent is given.
+
+use glassbox_dbom::receipt::{Eligibility, EvidenceState, RunStatus};
+use glassbox_dbom::{Digest, Name, Unproven, value_digest};
+use glassbox_replay::{Held, Obstacle, Substitution};
+use glassbox_test_support::{Decision, dataset};
+use serde_json::{Value, json};
+
+use crate::fixture::{bundle, bundle_of, decision};
+
+fn check(decision: &Decision, unproven: &[Unproven]) -> Result<(), Obstacle> {
+    Held::check(&decision.receipt(), &unproven.iter().copied().collect())
+}
+
+/// The application's store, which has every value but the wrong total.
+fn fetch(digest: &Digest) -> Result<Value, Obstacle> {
+    let mut values = [json!("run-1"), json!(12), json!(7)].into_iter();
+    values.find(|value| value_digest(value) == *digest).ok_or(Obstacle::ValueUnavailable("gone".to_owned()))
+}
+
+#[test]
+fn only_an_eligible_decision_is_replayed() {
+    use Eligibility::{DryRunOnly, NotEvaluated, RequiresApproval, Unreplayable};
+    for eligibility in [RequiresApproval, DryRunOnly, Unreplayable, NotEvaluated] {
+        let decision = decision().with(|payload| payload.replay.eligibility = eligibility);
+        assert!(matches!(bundle_of(&decision, &["e0"], &json!({"total": 12})), Err(Obstacle::NotEligible(_))));
+    }
+}
+
+#[test]
+fn only_a_run_that_reached_a_decision_is_replayed() {
+    let ended = |status| check(&decision().with(|payload| payload.run.status = status), &[]);
+    assert_eq!([RunStatus::Succeeded, RunStatus::Abstained].map(ended), [Ok(()), Ok(())]);
+    assert_eq!([RunStatus::Failed, RunStatus::Cancelled].map(ended), [const { Err(Obstacle::RunUnfinished) }; 2]);
+}
+
+#[test]
+fn a_gap_blocks_a_replay_if_it_could_hide_an_effect_or_an_input() {
+    use Unproven as U;
+    for gap in [
+        U::RunNotProvenWhole,
+        U::SpansMissing,
+        U::SpanRefused,
+        U::UnresolvedDependency,
+        U::DigestMissing,
+        U::PinsMissing,
+    ] {
+        assert_eq!(check(&decision(), &[U::UnverifiedUrn, gap]), Err(Obstacle::Unproven(gap)));
+    }
+    assert_eq!(check(&decision(), &[U::UnverifiedUrn, U::FieldLineageIncomplete]), Ok(()));
+}
+
+#[test]
+fn a_correction_names_a_field_or_an_evidence_id() {
+    let substitution = Substitution { original: Some(value_digest(&json!(10))), corrected: value_digest(&json!(12)) };
+    assert_eq!(bundle().substitutions, [(Name::new("e0"), substitution)].into());
+    assert_eq!(bundle().source, decision().receipt().id());
+    assert_eq!(bundle_of(&decision(), &["e0"], &json!({"e0": 12})), Ok(bundle()));
+    assert_ne!(bundle_of(&decision(), &["e0"], &json!({"e0": 13})).unwrap().id(), bundle().id());
+}
+
+#[test]
+fn evidence_that_is_named_after_its_field_can_be_corrected() {
+    let decision = decision().with(|payload| payload.evidence[0].evidence_id = Name::new("total"));
+    assert_eq!(bundle_of(&decision, &["total"], &json!({"total": 12})).unwrap().substitutions.len(), 1);
+}
+
+#[test]
+fn corrections_must_cover_the_finding_and_all_be_used() {
+    let cases = [
+        (json!({}), Obstacle::CorrectionMissing("total".to_owned())),
+        (json!({"e1": 8}), Obstacle::CorrectionMissing("total".to_owned())),
+        (json!({"total": 12, "totl": 12}), Obstacle::CorrectionUnused),
+        (json!({"total": 12, "cost": 8}), Obstacle::CorrectionUnused),
+    ];
+    for (values, obstacle) in cases {
+        assert_eq!(bundle_of(&decision(), &["e0"], &values), Err(obstacle), "{values}");
+    }
+    assert!(matches!(
+        bundle_of(&decision(), &["e0"], &json!({"total": 12, "e0": 13})),
+        Err(Obstacle::CorrectionAmbiguous(_))
+    ));
+}
+
+#[test]
+fn a_field_corrects_several_reads_only_if_they_saw_one_value() {
+    let correct = |second: i32, values| bundle_of(&decision().sees("orders", "total", second), &["e0", "e2"], &values);
+    assert_eq!(correct(10, json!({"total": 12})).unwrap().substitutions.len(), 2);
+    assert_eq!(correct(99, json!({"total": 12})), Err(Obstacle::CorrectionAmbiguous("total".to_owned())));
+    assert_eq!(correct(99, json!({"e0": 12, "e2": 98})).unwrap().substitutions.len(), 2);
+}
+
+#[test]
+fn the_agent_is_given_its_input_and_its_reads_as_corrected() {
+    let expected = json!({
+        "protocol": "glassbox.replay.v1", "agent": "pricer", "input": "run-1",
+        "evidence": [
+            {"id": "e0", "asset": dataset("orders"), "field": "total", "value": 12},
+            {"id": "e1", "asset": dataset("products"), "field": "cost", "value": 7},
+        ],
+    });
+    assert_eq!(bundle().request(&decision().0, fetch), Ok(expected));
+}
+
+#[test]
+fn no_request_is_made_without_every_value_that_was_observed() {
+    let request = |decision: Decision| bundle().request(&decision.0, fetch);
+    let unrecorded = decision().with(|payload| payload.evidence[1].representation_digest = None);
+    assert_eq!(request(unrecorded.clone()), Err(Obstacle::EvidenceUnrecorded));
+    assert_eq!(request(decision().claiming(|claims| claims.input_digest = None)), Err(Obstacle::InputUnrecorded));
+    assert!(matches!(request(decision().sees("products", "name", "lost")), Err(Obstacle::ValueUnavailable(_))));
+
+    let declared = unrecorded.with(|payload| payload.evidence[1].state = EvidenceState::Declared);
+    assert_eq!(request(declared).unwrap()["evidence"].as_array().unwrap().len(), 1);
+}

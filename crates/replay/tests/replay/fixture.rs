@@ -1,0 +1,72 @@
+//! One decision, whose `total` was wrong, and the plan that replays it.
+
+use std::collections::BTreeSet;
+
+use glassbox_dbom::{Digest, Name, value_digest};
+use glassbox_materiality::CampaignId;
+use glassbox_replay::{
+    Approval, Authorized, Bundle, Denial, Held, Image, Installation, Limits, Obstacle, Plan, Statement,
+};
+use glassbox_test_support::{Decision, clock, policy, signer};
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+pub fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub fn decision() -> Decision {
+    glassbox_test_support::decision("run-1")
+        .sees("orders", "total", 10)
+        .sees("products", "cost", 7)
+        .calls("lookup")
+        .claiming(|claims| claims.input_digest = Some(value_digest(&json!("run-1"))))
+        .with(|payload| payload.output.digest = value_digest(&json!("approve")).into())
+}
+
+/// The bundle for a decision whose `matched` evidence a change hit.
+pub fn bundle_of(decision: &Decision, matched: &[&str], values: &Value) -> Result<Bundle, Obstacle> {
+    let matched = matched.iter().map(Name::new).collect();
+    let held = Held { receipt: &decision.receipt(), unproven: &BTreeSet::new(), matched: &matched };
+    held.bundle(values.as_object().unwrap())
+}
+
+pub fn bundle() -> Bundle {
+    bundle_of(&decision(), &["e0"], &json!({"total": 12})).unwrap()
+}
+
+pub fn installation(digit: &str) -> Installation {
+    digit.repeat(32).parse().unwrap()
+}
+
+pub fn image(content: &str) -> Image {
+    format!("registry.example.com/pricing@sha256:{}", Digest::of(content)).parse().unwrap()
+}
+
+pub fn plan() -> Plan {
+    Plan {
+        installation: installation("a"),
+        campaign: CampaignId(Digest::of("campaign")),
+        agent: Name::new("pricer"),
+        image: image("v1"),
+        command: vec!["/agent".to_owned()],
+        limits: Limits::default(),
+        planned_at: clock("11:00"),
+        bundles: vec![bundle().id()],
+    }
+}
+
+/// Consent to the plan until 13:00.
+pub fn approval(approvers: &[&str]) -> Approval {
+    let statement = Statement::new(&plan(), "The totals were in cents.".to_owned(), clock("13:00"));
+    let mut approval = Approval { statement, signatures: Vec::new() };
+    for approver in approvers {
+        approval.sign(&signer(approver));
+    }
+    approval
+}
+
+/// The verdict at noon, where `threshold` of Ada and Bo must sign.
+pub fn authorize(approval: &Approval, threshold: usize) -> Result<Authorized, Denial> {
+    approval.authorize(Some(plan()), &installation("a"), &policy(threshold, &["ada", "bo"]), clock("12:00"))
+}
