@@ -95,18 +95,22 @@ impl Kafka {
 
     /// Takes what the consumer has, waiting a little if it has nothing.
     async fn take(&mut self) -> Result<(), Unavailable> {
-        let consumer = Arc::clone(&self.consumer);
-        while !self.taken.is_full() {
-            let next = consumer.recv();
-            match if self.taken.records.is_empty() { timeout(TICK, next).await.ok() } else { next.now_or_never() } {
-                None => break,
-                Some(Ok(message)) => self.taken.add(&message),
+        use RDKafkaErrorCode::{TopicAuthorizationFailed, UnknownTopicOrPartition};
+        let (consumer, mut failure) = (Arc::clone(&self.consumer), None);
+        let mut next = if self.taken.is_full() { None } else { timeout(TICK, consumer.recv()).await.ok() };
+        // Errors queue up with the records. Stopping at each would make an outage last long past its end.
+        while let Some(outcome) = next.take() {
+            match outcome {
+                Ok(message) => self.taken.add(&message),
                 // The survey says which topic.
-                Some(Err(KafkaError::MessageConsumption(RDKafkaErrorCode::UnknownTopicOrPartition))) => {}
-                Some(Err(error)) => return Err(unavailable(error)),
+                Err(KafkaError::MessageConsumption(UnknownTopicOrPartition | TopicAuthorizationFailed)) => {}
+                Err(error) => failure = Some(error),
+            }
+            if !self.taken.is_full() {
+                next = consumer.recv().now_or_never();
             }
         }
-        Ok(())
+        failure.filter(|_| self.taken.records.is_empty()).map_or(Ok(()), |error| Err(unavailable(error)))
     }
 
     /// A consumer that has met a fatal error stays silent for good.
