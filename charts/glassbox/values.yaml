@@ -34,17 +34,36 @@ datahub:
   url: ""
   tokenSecret: {name: "", key: token}
 
+# DataHub's changes arrive in one of three ways. Required: set exactly one of
+# kafka.bootstrapServers, pgQueue.dsnSecret.name and actions.tokenSecret.name.
 kafka:
-  # Required. The brokers that carry DataHub's change log: host:port, separated by commas.
+  # The brokers that carry DataHub's change log: host:port, separated by commas.
   bootstrapServers: ""
-  topic: MetadataChangeLog_Versioned_v1
-  # Names this installation's position in the change log.
-  pipelineName: glassbox
-  # Defaults to the registry built into DataHub.
-  schemaRegistryUrl: ""
   # librdkafka settings, one key=value a line. The whole Secret is mounted at
   # /etc/glassbox/kafka, so the settings can name certificates held under its other keys.
   propertiesSecret: {name: "", key: kafka.properties}
+
+pgQueue:
+  # The connection string of the database that holds DataHub's queue.
+  dsnSecret: {name: "", key: dsn}
+  schema: queue
+  tablePrefix: metadata_queue
+
+actions:
+  # The token that the DataHub Actions plugin sends, to port 8789 of the Service <name>-intake.
+  tokenSecret: {name: "", key: token}
+
+# What is read from Kafka or pgQueue.
+changeLog:
+  # Names this installation's position in the change log.
+  pipelineName: glassbox
+  versionedTopic: MetadataChangeLog_Versioned_v1
+  timeseriesTopic: MetadataChangeLog_Timeseries_v1
+  schemaRegistry:
+    # Defaults to the registry built into DataHub.
+    url: ""
+    # user:password, for a registry with basic authentication.
+    loginSecret: {name: "", key: login}
 
 signing:
   # Required. The key that signs receipts, and its id in the signers' trust policy.

@@ -5,8 +5,11 @@ image:
   pullSecrets: [pull]
 datahub:
   tokenSecret: {name: datahub}
+changeLog:
+  schemaRegistry:
+    url: http://schemas:8081
+    loginSecret: {name: schemas}
 kafka:
-  schemaRegistryUrl: http://schemas:8081
   propertiesSecret: {name: kafka}
 receiver:
   replicas: 2

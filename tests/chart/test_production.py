@@ -57,7 +57,8 @@ def test_by_default_the_api_stays_on_loopback(least):
         "glassbox-operator --bind 0.0.0.0 --port 8081 --namespace recall"
         " --replay-namespace recall-replay --launcher-image glassbox:0.2.0"
         " --signing-key-id receipts-1 --kafka-bootstrap-servers kafka:9092"
-        " --versioned-topic MetadataChangeLog_Versioned_v1 --pipeline-name glassbox"
+        " --pipeline-name glassbox --versioned-topic MetadataChangeLog_Versioned_v1"
+        " --timeseries-topic MetadataChangeLog_Timeseries_v1"
         " --api-bind 127.0.0.1 --api-port 8788"
     )
     assert [item["metadata"]["name"] for item in of_kind(least, "Service")] == ["glassbox-receiver"]
@@ -83,7 +84,27 @@ def test_options_reach_the_operator(most):
         assert arguments in command_line(pod)
     assert variables(pod)["DATAHUB_GMS_TOKEN"] == ("datahub", "token")
     assert variables(pod)["GLASSBOX_OWNER_WEBHOOK_SECRET"] == ("webhook", "secret")
+    assert variables(pod)["GLASSBOX_SCHEMA_REGISTRY_LOGIN"] == ("schemas", "login")
     assert volume_at(pod, "/etc/glassbox/kafka") == {"secret": {"secretName": "kafka"}}
+
+
+def test_pgqueue_can_take_the_place_of_kafka():
+    objects = render(*PRODUCTION, "--set=kafka.bootstrapServers=,pgQueue.dsnSecret.name=queue")
+    pod = pods(objects)["glassbox-operator"]
+    assert (
+        "receipts-1 --pgqueue --pgqueue-schema queue --pgqueue-table-prefix metadata_queue"
+        " --pipeline-name glassbox"
+    ) in command_line(pod)
+    assert variables(pod)["GLASSBOX_PGQUEUE_DSN"] == ("queue", "dsn")
+
+
+def test_the_actions_intake_has_a_token_and_a_service():
+    objects = render(*PRODUCTION, "--set=kafka.bootstrapServers=,actions.tokenSecret.name=intake")
+    pod = pods(objects)["glassbox-operator"]
+    assert "receipts-1 --actions-listen 0.0.0.0:8789 --api-bind" in command_line(pod)
+    assert variables(pod)["GLASSBOX_INTAKE_TOKEN"] == ("intake", "token")
+    (port,) = named(objects, "Service", "glassbox-intake")["spec"]["ports"]
+    assert {"name": port["targetPort"], "containerPort": 8789} in container(pod)["ports"]
 
 
 def test_a_digest_pins_the_launcher_too(most):

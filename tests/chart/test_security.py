@@ -79,7 +79,9 @@ def test_secrets_arrive_only_by_reference(release):
         # Kubernetes would expand $(NAME) into the arguments, which any process can read.
         assert "$(" not in command_line(pod)
         for name, source in variables(pod).items():
-            assert isinstance(source, tuple) == name.endswith(("_DSN", "_KEY", "_SECRET", "_TOKEN"))
+            assert isinstance(source, tuple) == name.endswith(
+                ("_DSN", "_KEY", "_LOGIN", "_SECRET", "_TOKEN")
+            )
 
 
 def test_every_pod_is_hardened(release):

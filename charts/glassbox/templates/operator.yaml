@@ -34,20 +34,7 @@ spec:
             {{- end }}
             - --signing-key-id
             - {{ quote .Values.signing.keyId }}
-            - --kafka-bootstrap-servers
-            - {{ quote $kafka.bootstrapServers }}
-            - --versioned-topic
-            - {{ quote $kafka.topic }}
-            - --pipeline-name
-            - {{ quote $kafka.pipelineName }}
-            {{- if $kafka.propertiesSecret.name }}
-            - --kafka-properties
-            - /etc/glassbox/kafka/{{ $kafka.propertiesSecret.key }}
-            {{- end }}
-            {{- with $kafka.schemaRegistryUrl }}
-            - --schema-registry-url
-            - {{ quote . }}
-            {{- end }}
+            {{- include "glassbox.changeLogArguments" . | trim | nindent 12 }}
             {{- with $webhook.url }}
             - --owner-webhook-url
             - {{ quote . }}
@@ -58,6 +45,7 @@ spec:
             - "8788"
           env:
             {{- include "glassbox.productionVariables" . | trim | nindent 12 }}
+            {{- include "glassbox.changeLogVariables" . | trim | nindent 12 }}
             - name: GLASSBOX_APPROVER_TRUST_POLICY_PATH
               value: /etc/glassbox/approvers/policy.json
             {{- if $valueStore }}
@@ -74,6 +62,9 @@ spec:
             - {name: health, containerPort: 8081}
             {{- if $apiToken.name }}
             - {name: api, containerPort: 8788}
+            {{- end }}
+            {{- if .Values.actions.tokenSecret.name }}
+            - {name: intake, containerPort: 8789}
             {{- end }}
           {{- include "glassbox.probes" "health" | nindent 10 }}
           resources: {{- toYaml .Values.operator.resources | nindent 12 }}

@@ -16,3 +16,13 @@ spec:
   ports:
     - {name: api, port: 8788, targetPort: api, appProtocol: http}
 {{- end }}
+{{- if and .Values.actions.tokenSecret.name (not .Values.trial.enabled) }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "glassbox.metadata" (list . "intake") | nindent 2 }}
+spec:
+  selector: {{- include "glassbox.selector" (list . "operator") | nindent 4 }}
+  ports:
+    - {name: intake, port: 8789, targetPort: intake, appProtocol: http}
+{{- end }}

@@ -12,7 +12,6 @@
   {{- $required := list
     (list .Values.postgres.dsnSecret.name "postgres.dsnSecret.name" "the Secret with PostgreSQL's connection string")
     (list .Values.datahub.url "datahub.url" "the address of DataHub's metadata service")
-    (list .Values.kafka.bootstrapServers "kafka.bootstrapServers" "the brokers that carry DataHub's change log")
     (list .Values.signing.keyId "signing.keyId" "the signing key's id in the signers' trust policy")
     (list .Values.signing.keySecret.name "signing.keySecret.name" "the Secret with the key that signs receipts")
     (list .Values.receiver.tokenSecret.name "receiver.tokenSecret.name" "the Secret with the token that agents send")
@@ -21,6 +20,13 @@
     {{- if not (first .) -}}
       {{- $problems = append $problems (printf "%s is required: %s" (index . 1) (last .)) -}}
     {{- end -}}
+  {{- end -}}
+
+  {{- if ne 1 (len (compact (list .Values.kafka.bootstrapServers .Values.pgQueue.dsnSecret.name .Values.actions.tokenSecret.name))) -}}
+    {{- $problems = append $problems "set exactly one of kafka.bootstrapServers, pgQueue.dsnSecret.name and actions.tokenSecret.name: how DataHub's changes arrive" -}}
+  {{- end -}}
+  {{- if and .Values.changeLog.schemaRegistry.loginSecret.name (not .Values.changeLog.schemaRegistry.url) -}}
+    {{- $problems = append $problems "changeLog.schemaRegistry.loginSecret needs changeLog.schemaRegistry.url" -}}
   {{- end -}}
 
   {{- range $name, $trust := .Values.trust -}}
