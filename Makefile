@@ -41,11 +41,11 @@ cargo rustc $(cargo_flags) -p $(1) --bin $(1) -- -C target-feature=+crt-static
 install -D --compare $(GLASSBOX_BIN)/$(1) $(GLASSBOX_BIN)/static/$(1)
 endef
 
-.PHONY: help demo cluster-demo build crds test test-rust test-python test-agents e2e conformance bench \
-	lint lint-rust lint-python lint-shell lint-chart lint-crds
+.PHONY: help demo cluster-demo build crds test test-rust test-python test-agents test-transports e2e \
+	conformance bench lint lint-rust lint-python lint-shell lint-chart lint-crds
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: build ## Tell the whole story on this machine, with SQLite and Docker
 	@$(estate)/with docker -- examples/shop/demo
@@ -63,7 +63,7 @@ crds: build ## Regenerate the CRDs from their Rust types
 	crds=$$($(GLASSBOX_BIN)/crdgen); \
 	for file in $(crd_files); do mkdir -p "$${file%/*}"; echo "$$crds" >"$$file"; done
 
-test: lint test-rust test-python test-agents e2e ## Run the lints and every test (needs root)
+test: lint test-rust test-python test-agents test-transports e2e ## Run the lints and every test (needs root)
 
 test-rust: build ## Run the Rust tests, with PostgreSQL and Docker
 	$(with_servers) cargo test $(cargo_flags) --workspace
@@ -76,6 +76,10 @@ test-agents: build ## Test the Python runtime, real frameworks and exporters, an
 	@$(estate)/install python agents otel
 	$(with_frameworks) -m pytest sdk/python/tests
 	pytest tests/agents
+
+test-transports: build ## Test change intake on Kafka, on pgQueue and in DataHub Actions
+	@$(estate)/install python
+	$(estate)/with postgres kafka -- pytest tests/transports
 
 e2e: build ## Test the chart's installation on Kubernetes (needs root)
 	@$(estate)/install python

@@ -1,6 +1,7 @@
-# One Apache Kafka broker that is its own KRaft controller, with DataHub's change-log topics.
+# One Apache Kafka broker that is its own KRaft controller.
+#
+# The caller sets $kafka_address, and `in_network`: the command prefix that enters its network.
 
-kafka_address=$node_ip:9092
 kafka_jars=$cache/kafka
 kafka_topics=(MetadataChangeLog_Versioned_v1 MetadataChangeLog_Timeseries_v1)
 
@@ -20,15 +21,17 @@ need_kafka() {
   cp "$pom" "$kafka_jars/pom.xml"
 }
 
-# Returns before the broker is ready, so that other parts can start meanwhile.
+# start_kafka CONTROLLER_PORT [PROPERTY...]: starts an empty broker, with the properties in place of
+# its own. Returns before it is ready, so that other parts can start meanwhile.
 start_kafka() {
-  local config=$state/kafka.properties
-  cat >"$config" <<END
+  local config=$state/kafka.properties controller=127.0.0.1:$1
+  shift
+  cat - <(printf '%s\n' "$@") >"$config" <<END
 process.roles=broker,controller
 node.id=1
-listeners=PLAINTEXT://$kafka_address,CONTROLLER://127.0.0.1:9093
+listeners=PLAINTEXT://$kafka_address,CONTROLLER://$controller
 controller.listener.names=CONTROLLER
-controller.quorum.voters=1@127.0.0.1:9093
+controller.quorum.voters=1@$controller
 log.dirs=$state/kafka
 log.cleaner.dedupe.buffer.size=8388608
 offsets.topic.num.partitions=1
@@ -37,17 +40,21 @@ group.initial.rebalance.delay.ms=0
 # A mistyped topic must fail here as it would in production.
 auto.create.topics.enable=false
 END
-  quietly inside "${kafka_java[@]}" kafka.tools.StorageTool format --config "$config" \
+  quietly "${in_network[@]}" "${kafka_java[@]}" kafka.tools.StorageTool format --config "$config" \
     --cluster-id Z2xhc3Nib3gtZXN0YXRlMQ
-  spawn kafka "${in_network[@]}" "${kafka_java[@]}" kafka.Kafka "$config"
+  spawn_kafka
 }
+
+spawn_kafka() { spawn kafka "${in_network[@]}" "${kafka_java[@]}" kafka.Kafka "$state/kafka.properties"; }
+
+await_kafka() { await kafka grep --quiet 'Kafka Server started' "$(log_of kafka)"; }
 
 # Several partitions, so that no test can come to rely on an order across entities.
 create_topics() {
   local topic
-  await kafka grep --quiet 'Kafka Server started' "$(log_of kafka)"
+  await_kafka
   for topic in "${kafka_topics[@]}"; do
-    quietly inside "${kafka_java[@]}" org.apache.kafka.tools.TopicCommand \
+    quietly "${in_network[@]}" "${kafka_java[@]}" org.apache.kafka.tools.TopicCommand \
       --bootstrap-server "$kafka_address" --create --topic "$topic" --partitions 3
   done
 }
