@@ -185,7 +185,7 @@ def test_unreadable_events_are_listed_without_their_content_and_block_nothing(
         framed(b"s3cret", schema_id=999): "no Avro schema 999",
         described("s3cret")[:-40]: "does not fit Avro schema",
         framed(b"\0\xfe\xff\xff\xff\x01s3cret"): "does not fit Avro schema",
-        record(dataset("a"), "schemaMetadata", b'{"fields": "s3cret"}', b"{}"): dataset("a"),
+        record(dataset("a"), "schemaMetadata", b'{"fields": "s3cret', b"{}"): dataset("a"),
     }
     *positions, _ = topics.send(*bad, retyped("orders"))
     control = consume()
@@ -223,6 +223,21 @@ def test_events_lost_to_retention_are_listed_once(deployment, topics, consume):
         ("BEFORE_START", f"{topics.versioned}/1/0"),
         ("LOST", f"{topics.versioned}/0/2"),
     ]
+
+
+def test_a_change_that_was_lost_is_found_in_the_catalog(deployment, topics, consume):
+    decision = deployment.decide("orders")
+    first = consume()
+    first.takes(*topics.send(described()))
+    first.comes_to_rest()
+    first.stop()
+
+    deployment.define("orders", "TEXT")
+    topics.send(retyped("orders"))
+    topics.expire(before=2)
+    second = consume()
+    deployment.quarantines(second, decision)
+    assert second.taken() == []
 
 
 def test_an_offset_beyond_the_end_is_listed_and_the_log_read_again(deployment, topics, consume):

@@ -109,7 +109,8 @@ async fn record_misses(store: &Store, misses: &[Miss]) -> Result<(), Error> {
     for Miss { kind, position, cause } in misses {
         tracing::warn!(kind, position, cause, "the change log was not read in full; `glassbox events` lists where");
     }
-    Ok(())
+    // Even if none is new: the process may have died here before.
+    Ok(store.request_sweep().await?)
 }
 
 fn set_aside(position: &str, cause: String) -> Miss {
