@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use crate::executor::Session;
-use crate::sources::{self, Source};
+use crate::sources::{self, Source, with_values};
 use crate::{Control, Error, Executor, ExecutorError, Job, STOPPED};
 
 /// How many decisions share one check of the approval and one commit.
@@ -26,6 +26,16 @@ struct Batch<'a> {
     authorized: &'a Authorized,
     plan_id: PlanId,
     signer: &'a Signer,
+}
+
+/// The sandbox of a plan, between two decisions.
+#[derive(Default)]
+enum Slot {
+    #[default]
+    Empty,
+    Open(Box<Session>),
+    /// The host altered one, and would alter another for each decision that asked.
+    Refused,
 }
 
 impl<E: Executor> Control<E> {
@@ -84,10 +94,10 @@ impl<E: Executor> Control<E> {
         let Some(authorized) = self.authorize(id).await? else { return Ok(()) };
         let (plan, done) = (authorized.plan(), self.store().replayed(id).await?);
         let pending: Vec<_> = plan.bundles.iter().copied().filter(|bundle| !done.contains(bundle)).collect();
-        let (plan_id, mut session) = (plan.id(), None);
+        let (plan_id, mut slot) = (plan.id(), Slot::Empty);
         for bundles in pending.chunks(BATCH) {
             let batch = Batch { authorized: &authorized, plan_id, signer: self.notary.signer()? };
-            let results = self.replay_batch(&batch, bundles, &mut session).await?;
+            let results = self.replay_batch(&batch, bundles, &mut slot).await?;
             if !self.store().conclude(lease, plan.campaign, results).await? {
                 break;
             }
@@ -95,12 +105,7 @@ impl<E: Executor> Control<E> {
         Ok(())
     }
 
-    async fn replay_batch(
-        &self,
-        batch: &Batch<'_>,
-        ids: &[BundleId],
-        session: &mut Option<Session>,
-    ) -> Result<Vec<Replayed>, Error> {
+    async fn replay_batch(&self, batch: &Batch<'_>, ids: &[BundleId], slot: &mut Slot) -> Result<Vec<Replayed>, Error> {
         let bundles = self.store().bundles(ids).await?;
         let source_ids: Vec<_> = bundles.values().map(|bundle| bundle.source).collect();
         let sources = sources::load(self.store(), &self.notary.policy().load()?, &source_ids).await?;
@@ -110,7 +115,7 @@ impl<E: Executor> Control<E> {
             results.push(match found {
                 None => Replayed::Failed(id, "BUNDLE_MISSING".to_owned()),
                 Some((_, source)) if source.decision.recovered_by.is_some() => Replayed::Skipped(id),
-                Some((bundle, source)) => match self.replay_one(batch, bundle, source, session).await? {
+                Some((bundle, source)) => match self.replay_one(batch, bundle, source, slot).await? {
                     Ok(recovered) => Replayed::Recovered(recovered.into()),
                     Err(code) => Replayed::Failed(id, code),
                 },
@@ -125,7 +130,7 @@ impl<E: Executor> Control<E> {
         batch: &Batch<'_>,
         bundle: &Bundle,
         source: &Source,
-        session: &mut Option<Session>,
+        slot: &mut Slot,
     ) -> Result<Result<(Entry, Supersession), String>, Error> {
         let values = self.values.as_ref().ok_or(Error::NoValueStore)?;
         let code = |obstacle: &Obstacle| Ok(Err(<&str>::from(obstacle).to_owned()));
@@ -133,25 +138,23 @@ impl<E: Executor> Control<E> {
             Ok(receipt) => receipt,
             Err(obstacle) => return code(obstacle),
         };
-        let request =
-            match Held::check(receipt, &source.decision.unproven).and(sources::request(values, bundle, receipt)?) {
-                Ok(request) => request,
-                Err(obstacle) => return code(&obstacle),
-            };
-        let mut open = match self.session(batch.authorized, session.take()).await {
-            Err(ExecutorError::Altered(difference)) => {
-                tracing::error!(approval = %batch.authorized.id(), "a sandbox was refused: {difference}");
-                return Ok(Err("SANDBOX_ALTERED".to_owned()));
-            }
-            other => other?,
+        let owned = (bundle.clone(), receipt.clone());
+        let request = with_values(values, move |values| sources::request(values, &owned.0, &owned.1)).await?;
+        let request = match Held::check(receipt, &source.decision.unproven).and(request) {
+            Ok(request) => request,
+            Err(obstacle) => return code(&obstacle),
+        };
+        let Some(mut session) = self.session(batch.authorized, slot).await? else {
+            return Ok(Err("SANDBOX_ALTERED".to_owned()));
         };
 
         let started_at = Timestamp::now();
-        let Some(decided) = open.decide(&request).await else {
+        let Some(decided) = session.decide(&request).await else {
             return Ok(Err("SANDBOX_LOST".to_owned()));
         };
-        let isolation = &session.insert(open).isolation;
-        let output = match decided.map(|output| values.put(&output)) {
+        let isolation = &session.isolation.clone();
+        *slot = Slot::Open(session);
+        let output = match with_values(values, |values| decided.map(|output| values.put(&output))).await {
             Ok(Err(ValueError::TooLarge)) => return Ok(Err("OUTPUT_TOO_LARGE".to_owned())),
             Ok(digest) => digest?,
             Err(failure) => return Ok(Err(failure.to_string())),
@@ -163,13 +166,22 @@ impl<E: Executor> Control<E> {
         Ok(Ok((Entry::whole(successor), link)))
     }
 
-    /// The session that is open, or a new one. No container starts before a decision needs it.
-    async fn session(&self, authorized: &Authorized, open: Option<Session>) -> Result<Session, ExecutorError> {
-        if let Some(session) = open {
-            return Ok(session);
+    /// Takes the session that is open, or opens one; none if the host alters sandboxes. No container
+    /// starts before a decision needs it.
+    async fn session(&self, authorized: &Authorized, slot: &mut Slot) -> Result<Option<Box<Session>>, ExecutorError> {
+        match std::mem::take(slot) {
+            Slot::Open(session) => return Ok(Some(session)),
+            Slot::Refused => {}
+            Slot::Empty => {
+                let job = Job { approval: authorized.id(), plan: authorized.plan() };
+                self.executor.remove(job.approval).await?;
+                match self.executor.start(job).await {
+                    Err(error @ ExecutorError::Altered(_)) => tracing::error!(approval = %job.approval, "{error}"),
+                    started => return Ok(Some(Session::open(started?, job.plan).await?.into())),
+                }
+            }
         }
-        let job = Job { approval: authorized.id(), plan: authorized.plan() };
-        self.executor.remove(job.approval).await?;
-        Session::open(self.executor.start(job).await?, job.plan).await
+        *slot = Slot::Refused;
+        Ok(None)
     }
 }

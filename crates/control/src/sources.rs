@@ -39,6 +39,15 @@ fn verified(id: ReceiptId, body: &[u8], signers: &TrustPolicy) -> Result<Receipt
     }
 }
 
+/// Uses the value store on a thread that may block. A slow store must not stop the task that keeps the leases.
+pub(crate) async fn with_values<T: Send + 'static>(
+    values: &ValueStore,
+    work: impl FnOnce(&ValueStore) -> T + Send + 'static,
+) -> T {
+    let values = values.clone();
+    tokio::task::spawn_blocking(move || work(&values)).await.expect("the value store does not panic")
+}
+
 /// What the agent is given for one bundle. A store that is down is an error, and no fault of the decision.
 pub(crate) fn request(
     values: &ValueStore,
