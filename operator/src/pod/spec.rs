@@ -103,11 +103,15 @@ pub(super) fn pod(job: Job, settings: &PodArgs) -> Pod {
 pub(super) fn check_admitted(wanted: &Pod, admitted: &Pod) -> Result<(), ExecutorError> {
     let comparable = |pod: &Pod| {
         let mut spec = pod.spec.clone().unwrap_or_default();
-        // When the image is pulled makes no difference to an image that is pinned.
-        spec.containers
-            .iter_mut()
-            .chain(spec.init_containers.iter_mut().flatten())
-            .for_each(|it| it.image_pull_policy = None);
+        for container in spec.containers.iter_mut().chain(spec.init_containers.iter_mut().flatten()) {
+            // When the image is pulled makes no difference to an image that is pinned.
+            container.image_pull_policy = None;
+            // Nor does a ceiling on the node's disk, which a LimitRange adds to every container.
+            let resources = container.resources.iter_mut();
+            for amounts in resources.flat_map(|it| it.requests.iter_mut().chain(&mut it.limits)) {
+                amounts.remove("ephemeral-storage");
+            }
+        }
         json!(spec)
     };
     let (wanted, admitted) = (comparable(wanted), comparable(admitted));
