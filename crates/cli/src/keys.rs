@@ -1,10 +1,11 @@
 //! `glassbox keys`. A private key is written to a file that only its owner can read, and never printed.
 
-use std::fs;
-use std::io::Write as _;
+use std::fs::{self, Permissions};
+use std::io::{self, Write as _};
+use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context as _;
+use anyhow::{Context as _, ensure};
 use glassbox_dbom::{KeyId, Signer, TrustPolicy, TrustedSigner};
 use glassbox_service::{PolicyFile, read_limited};
 use jiff::Timestamp;
@@ -42,6 +43,7 @@ impl Keys {
 
 /// Makes a key at `path`, which must be free, and trusts it in `policy`.
 pub fn create(key_id: &KeyId, path: &Path, policy: &Path) -> anyhow::Result<()> {
+    ensure!(std::path::absolute(path)? != std::path::absolute(policy)?, "the key and the policy must be two files");
     let signer = Signer::from_seed(key_id.clone(), &random()?);
     // Trusted from the start of time: a run that ended just before the key was made may be signed by it.
     let entry = TrustedSigner::active(&signer, Timestamp::UNIX_EPOCH.to_string().parse()?);
@@ -50,9 +52,30 @@ pub fn create(key_id: &KeyId, path: &Path, policy: &Path) -> anyhow::Result<()> 
     } else {
         TrustPolicy::new("glassbox".parse()?, 1, vec![entry])?
     };
+    let unwritable = || format!("cannot write {}", policy.display());
+    // Drafted first, so that a policy that cannot be written leaves no key behind.
+    let (draft, target) = draft_policy(policy, &updated).with_context(unwritable)?;
     write_secret(path, &signer.expose_private_key())?;
-    fs::write(policy, serde_json::to_string_pretty(&updated)? + "\n")
-        .with_context(|| format!("cannot write {}", policy.display()))
+    draft.persist(target).map(drop).with_context(unwritable)
+}
+
+/// A file to rename over the policy, which servers read at any moment, and the path behind any link.
+fn draft_policy(path: &Path, policy: &TrustPolicy) -> io::Result<(NamedTempFile, PathBuf)> {
+    let (target, permissions) = match fs::canonicalize(path) {
+        Ok(target) => (target, fs::metadata(path)?.permissions()),
+        Err(_) => (path.to_owned(), Permissions::from_mode(0o644)),
+    };
+    let draft = draft(&target, &serde_json::to_string_pretty(policy)?)?;
+    draft.as_file().set_permissions(permissions)?;
+    Ok((draft, target))
+}
+
+/// A durable file beside `path` that only its owner can read.
+fn draft(path: &Path, text: &str) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
+    writeln!(file, "{text}")?;
+    file.as_file().sync_all()?;
+    Ok(file)
 }
 
 pub fn random() -> anyhow::Result<[u8; 32]> {
@@ -63,12 +86,7 @@ pub fn random() -> anyhow::Result<[u8; 32]> {
 
 /// Writes a new file, whole or not at all.
 pub fn write_secret(path: &Path, secret: &str) -> anyhow::Result<()> {
-    let write = || {
-        let mut file = NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
-        writeln!(file, "{secret}")?;
-        file.as_file().sync_all()?;
-        file.persist_noclobber(path).map(drop).map_err(|error| error.error)
-    };
+    let write = || draft(path, secret)?.persist_noclobber(path).map(drop).map_err(|error| error.error);
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 

@@ -46,6 +46,7 @@ impl Approve {
                 let (approval, revoked) = read_approval(path)?;
                 ensure!(!revoked, "{} is revoked", path.display());
                 ensure!(approval.statement.describes(&plan), "{} is not an approval of this plan", path.display());
+                ensure!(Timestamp::now() < approval.statement.expires_at, "{} has expired", path.display());
                 approval
             }
             None => Approval { statement: self.statement(&plan)?, signatures: Vec::new() },
@@ -57,10 +58,13 @@ impl Approve {
             format!("{} approves replaying {} decisions of {}", signer.key_id(), plan.bundles.len(), plan.agent),
             format!("  image    {}", plan.image),
             format!("  command  {:?}", plan.command),
+            format!("  reason   {}", approval.statement.reason),
             format!("  until    {}", approval.statement.expires_at),
         ];
         eprintln!("{}", summary.map(|line| output::plain(&line)).join("\n"));
-        output::line(serde_saphyr::to_string(&ReplayApproval::from(&approval))?.trim_end())?;
+        // Each value on one line, so that a digest can be searched for and compared in a review.
+        let unfolded = serde_saphyr::ser_options! { prefer_block_scalars: false };
+        output::line(serde_saphyr::to_string_with_options(&ReplayApproval::from(&approval), unfolded)?.trim_end())?;
         Ok(ExitCode::SUCCESS)
     }
 

@@ -5,13 +5,16 @@ mod apply;
 mod approve;
 mod plan;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, ensure};
 use glassbox_crds::ReplayApproval;
 use glassbox_replay::Approval;
 use glassbox_service::{StateArgs, read_limited};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use tokio_util::sync::CancellationToken;
 
 use crate::data_dir::DataDir;
@@ -39,10 +42,37 @@ impl Replay {
     }
 }
 
+/// The names in a `ReplayApproval` file. As with kubectl, one that is unknown is refused: ignoring a
+/// misspelt or misplaced `revoked` would run the very plan that it was meant to stop.
+#[derive(Deserialize)]
+struct Outline {
+    spec: BTreeMap<String, IgnoredAny>,
+    #[serde(flatten)]
+    rest: BTreeMap<String, IgnoredAny>,
+}
+
+impl Outline {
+    fn check(&self, resource: &ReplayApproval) -> anyhow::Result<()> {
+        // This lacks `status` and `revoked` unless they are set.
+        let known = serde_json::to_value(resource)?;
+        for name in self.rest.keys().filter(|name| *name != "status") {
+            ensure!(known.get(name).is_some(), "it has an unknown field, {name:?}");
+        }
+        for name in self.spec.keys().filter(|name| *name != "revoked") {
+            ensure!(known["spec"].get(name).is_some(), "its spec has an unknown field, {name:?}");
+        }
+        Ok(())
+    }
+}
+
 /// The approval in a `ReplayApproval` file, and whether it is revoked.
 fn read_approval(path: &Path) -> anyhow::Result<(Approval, bool)> {
     let read = || {
-        let resource: ReplayApproval = serde_saphyr::from_slice(&read_limited(path, 1 << 20)?)?;
+        let text = read_limited(path, 1 << 20)?;
+        // Errors quote nothing, as the file may be a key or the corrections, given by mistake.
+        let options = serde_saphyr::options! { with_snippet: false };
+        let resource: ReplayApproval = serde_saphyr::from_slice_with_options(&text, options.clone())?;
+        serde_saphyr::from_slice_with_options::<Outline>(&text, options)?.check(&resource)?;
         Ok::<_, anyhow::Error>((resource.spec.approval()?, resource.spec.revoked))
     };
     read().with_context(|| format!("{} is not a usable ReplayApproval", path.display()))
