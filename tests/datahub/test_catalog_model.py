@@ -13,12 +13,12 @@ import requests
 from fastavro.schema import to_parsing_canonical_form
 
 if TYPE_CHECKING:
-    from conftest import Catalog
+    from harness.process import Server
 
 DATA = Path(__file__).parents[2] / "crates" / "catalog" / "data"
 
 
-def test_the_registry_serves_the_sdks_change_log_layout(catalog: Catalog) -> None:
+def test_the_registry_serves_the_sdks_change_log_layout(catalog: Server) -> None:
     sdk = files("datahub.metadata.schemas") / "MetadataChangeLog.avsc"
     expected = to_parsing_canonical_form(json.loads(sdk.read_text()))
     for schema_id in (18, 19):

@@ -20,7 +20,7 @@ from datahub.specific.aspect_helpers.tags import HasTagsPatch
 from datahub.specific.dataset import DatasetPatchBuilder
 
 if TYPE_CHECKING:
-    from conftest import Catalog
+    from harness.process import Server
 
 DATASET = "urn:li:dataset:(urn:li:dataPlatform:postgres,shop.orders,PROD)"
 DOCUMENT = "urn:li:document:receipt"
@@ -32,12 +32,12 @@ class DocumentPatch(HasTagsPatch, MetadataPatchProposal):
 
 
 @pytest.fixture
-def graph(catalog: Catalog) -> DataHubGraph:
+def graph(catalog: Server) -> DataHubGraph:
     return DataHubGraph(DatahubClientConfig(server=catalog.url, retry_max_times=0))
 
 
 @pytest.fixture(params=[False, True], ids=["restli", "openapi"])
-def emitter(catalog: Catalog, request: pytest.FixtureRequest) -> DataHubRestEmitter:
+def emitter(catalog: Server, request: pytest.FixtureRequest) -> DataHubRestEmitter:
     emitter = DataHubRestEmitter(catalog.url, openapi_ingestion=request.param, retry_max_times=0)
     emitter.test_connection()
     return emitter
@@ -166,7 +166,7 @@ def test_the_high_level_client_upserts_a_dataset(graph: DataHubGraph) -> None:
     assert dataset["amount"].native_type == "int"
 
 
-def test_an_acknowledged_write_survives_a_kill(catalog: Catalog, graph: DataHubGraph) -> None:
+def test_an_acknowledged_write_survives_a_kill(catalog: Server, graph: DataHubGraph) -> None:
     graph.emit(Proposal(entityUrn=DOCUMENT, aspect=document_info()))
     catalog.kill()
     catalog.start()
