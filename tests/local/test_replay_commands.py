@@ -70,6 +70,13 @@ def test_an_approval_has_each_value_on_one_line(site, held):
         assert any(f"{key}: " in line and value in line for line in text.splitlines())
 
 
+@pytest.mark.parametrize("reason", ["no", "On", "null", "0123", "1_000", "12:30", "2027-01-02"])
+def test_a_reason_is_still_text_in_the_older_yaml_that_kubectl_reads(site, held, reason):
+    approval = yaml.safe_load(approve(site, held.plan(), f"--reason={reason}").stdout)
+
+    assert approval["spec"]["reason"] == reason
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

@@ -92,5 +92,7 @@ impl Approve {
 }
 
 fn read_plan(path: &Path) -> anyhow::Result<Plan> {
-    Ok(serde_json::from_value(glassbox_dbom::json::parse(&read_limited(path, MAX_PLAN_BYTES)?)?)?)
+    let text = read_limited(path, MAX_PLAN_BYTES)?;
+    // As a message alone, since this error's source says the same again.
+    Ok(serde_json::from_value(glassbox_dbom::json::parse(&text).map_err(anyhow::Error::msg)?)?)
 }
