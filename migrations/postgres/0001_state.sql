@@ -14,7 +14,29 @@ CREATE TABLE fragments (
     compiled  bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (trace_id, digest)
 );
-CREATE INDEX fragments_by_age ON fragments (compiled, staged_at);
+CREATE INDEX fragments_uncompiled ON fragments (staged_at) WHERE compiled = 0;
+
+-- Each trace that has fragments: how many spans it has sent, and when the last came.
+CREATE TABLE traces (
+    trace_id  bytea  PRIMARY KEY,
+    spans     bigint NOT NULL,
+    staged_at bigint NOT NULL
+);
+CREATE INDEX traces_by_age ON traces (staged_at, trace_id);
+
+-- An index over the fragments of long traces, so that a request reads only those that it bears on.
+CREATE TABLE fragment_keys (
+    trace_id bytea  NOT NULL,
+    number   bigint NOT NULL,
+    digest   bytea  NOT NULL,
+    PRIMARY KEY (trace_id, number, digest)
+);
+
+-- The ids of an agent's expired spans, by which a span that comes later still finds its run.
+CREATE TABLE expired_traces (
+    trace_id bytea PRIMARY KEY,
+    body     bytea NOT NULL
+);
 
 CREATE TABLE refusals (
     trace_id    bytea  NOT NULL,
@@ -26,6 +48,7 @@ CREATE TABLE refusals (
     PRIMARY KEY (trace_id, span_id, code)
 );
 CREATE INDEX refusals_by_run ON refusals (run_id);
+CREATE INDEX refusals_by_time ON refusals (recorded_at);
 
 -- An index over receipts: one row a decision, pointing at its best-informed receipt.
 CREATE TABLE runs (

@@ -11,7 +11,26 @@ CREATE TABLE fragments (
     compiled  INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (trace_id, digest)
 ) STRICT;
-CREATE INDEX fragments_by_age ON fragments (compiled, staged_at);
+CREATE INDEX fragments_uncompiled ON fragments (staged_at) WHERE compiled = 0;
+
+CREATE TABLE traces (
+    trace_id  BLOB    PRIMARY KEY,
+    spans     INTEGER NOT NULL,
+    staged_at INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX traces_by_age ON traces (staged_at, trace_id);
+
+CREATE TABLE fragment_keys (
+    trace_id BLOB    NOT NULL,
+    number   INTEGER NOT NULL,
+    digest   BLOB    NOT NULL,
+    PRIMARY KEY (trace_id, number, digest)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE expired_traces (
+    trace_id BLOB PRIMARY KEY,
+    body     BLOB NOT NULL
+) STRICT;
 
 CREATE TABLE refusals (
     trace_id    BLOB    NOT NULL,
@@ -23,6 +42,7 @@ CREATE TABLE refusals (
     PRIMARY KEY (trace_id, span_id, code)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX refusals_by_run ON refusals (run_id);
+CREATE INDEX refusals_by_time ON refusals (recorded_at);
 
 CREATE TABLE runs (
     seq      INTEGER PRIMARY KEY,

@@ -30,7 +30,7 @@ pub(crate) struct Batcher(mpsc::Sender<Request>);
 
 impl Batcher {
     /// Batches run in tasks of their own, so a sender that hangs up cancels nothing.
-    pub fn start(ingest: Ingest) -> Self {
+    pub fn start(ingest: Ingest, max_trace_spans: usize) -> Self {
         let (sender, mut queue) = mpsc::channel::<Request>(QUEUE);
         let slots = Arc::new(Semaphore::new(CONCURRENT_BATCHES));
         tokio::spawn(async move {
@@ -47,7 +47,7 @@ impl Batcher {
                 }
                 let ingest = ingest.clone();
                 tokio::spawn(async move {
-                    answer(&ingest, batch).await;
+                    answer(&ingest, batch, max_trace_spans).await;
                     drop(slot);
                 });
             }
@@ -65,14 +65,14 @@ impl Batcher {
     }
 }
 
-async fn answer(ingest: &Ingest, batch: Vec<Request>) {
+async fn answer(ingest: &Ingest, batch: Vec<Request>, max_trace_spans: usize) {
     let (mut fragments, mut waiting) = (Vec::new(), Vec::new());
     for request in batch {
         let spans = request.fragments.iter().flat_map(|part| part.span_ids().map(|span| (part.trace_id, span)));
         waiting.push((spans.collect::<Vec<(TraceId, SpanId)>>(), request.reply));
         fragments.extend(request.fragments);
     }
-    let report = ingest.accept(fragments).await.map_err(|error| {
+    let report = ingest.accept(fragments, max_trace_spans).await.map_err(|error| {
         tracing::warn!("{error}");
         Retry(error.to_string().into())
     });

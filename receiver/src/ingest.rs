@@ -1,6 +1,6 @@
 //! From staged facts to sealed receipts: assemble, resolve, sign, register, publish.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -48,18 +48,19 @@ impl Ingest {
 
     /// A pipeline that signs with `notary`.
     pub fn new(publisher: Publisher, notary: Notary) -> Self {
-        Self { publisher, notary, assets: Assets::new() }
+        Self { publisher, notary, assets: Assets::default() }
     }
 
     /// Makes fragments durable, then takes them as far as they go.
-    pub(crate) async fn accept(&self, fragments: Vec<Fragment>) -> Result<Report, Error> {
-        self.finish(&self.publisher.store().stage(fragments).await?).await
+    pub(crate) async fn accept(&self, fragments: Vec<Fragment>, max_trace_spans: usize) -> Result<Report, Error> {
+        self.finish(&self.publisher.store().stage(fragments, max_trace_spans).await?).await
     }
 
     /// Seals every run that has a span in `staged`.
     pub(crate) async fn finish(&self, staged: &[Staged]) -> Result<Report, Error> {
         let store = self.publisher.store();
-        let Assembly { runs, mut refusals, .. } = touched(staged, &store.staged_beside(staged).await?);
+        let (earlier, fresh) = (store.staged_beside(staged).await?, || staged.iter().map(|staged| &staged.fragment));
+        let Assembly { runs, mut refusals, .. } = assemble(earlier.iter().chain(fresh())).touching(fresh());
         let (runs, entries) = self.sign(runs).await?;
         let registered = store.register(&entries, &refusals, staged, self.publisher.term()).await?;
 
@@ -94,13 +95,11 @@ impl Ingest {
         if runs.is_empty() {
             return Ok(Default::default());
         }
-        let in_catalog =
-            self.assets.existing(self.publisher.datahub(), runs.iter().flat_map(Run::assets).collect()).await?;
+        let catalog = self.assets.look_up(self.publisher.datahub(), &runs).await?;
         let notary = self.notary.clone();
         let work = move || {
             let signer = notary.signer()?;
-            let entry =
-                |run: &Run| Entry::new(Receipt::seal(run.compile(|urn| in_catalog.contains(urn)), &[signer]), run);
+            let entry = |run: &Run| Entry::new(Receipt::seal(run.compile(&catalog), &[signer]), run);
             let entries = runs.iter().map(entry).collect();
             Ok((runs, entries))
         };
@@ -110,8 +109,7 @@ impl Ingest {
 
 impl Report {
     fn refuse(&mut self, refusal: &Refusal) {
-        tracing::info!("refused {refusal}");
-        metrics::counter!("glassbox_refusals_total", "reason" => refusal.defect.code()).increment(1);
+        announce(refusal);
         let message: Arc<str> = refusal.to_string().into();
         self.refused.extend(refusal.spans.iter().map(|span| ((refusal.trace_id, *span), message.clone())));
     }
@@ -126,27 +124,7 @@ impl Report {
     }
 }
 
-/// Assembles traces from all their fragments.
-pub(crate) fn assemble_all<'a>(fragments: impl Iterator<Item = &'a Fragment>) -> Assembly {
-    let mut traces = BTreeMap::<TraceId, Vec<&Fragment>>::new();
-    fragments.for_each(|fragment| traces.entry(fragment.trace_id).or_default().push(fragment));
-    let mut all = Assembly::default();
-    for Assembly { runs, refusals, unfinished } in traces.into_iter().map(|(id, parts)| assemble(id, parts)) {
-        all.runs.extend(runs);
-        all.refusals.extend(refusals);
-        all.unfinished.extend(unfinished);
-    }
-    all
-}
-
-/// The runs and refusals that have a span in `staged`. The rest of a long trace is left alone.
-fn touched(staged: &[Staged], earlier: &[Fragment]) -> Assembly {
-    let fresh = || staged.iter().map(|staged| &staged.fragment);
-    let spans: HashSet<_> =
-        fresh().flat_map(|fragment| fragment.span_ids().map(|span| (fragment.trace_id, span))).collect();
-    let is_touched = |trace: TraceId, members: &[SpanId]| members.iter().any(|span| spans.contains(&(trace, *span)));
-    let mut assembly = assemble_all(earlier.iter().chain(fresh()));
-    assembly.runs.retain(|run| is_touched(run.trace_id, &run.spans));
-    assembly.refusals.retain(|refusal| is_touched(refusal.trace_id, &refusal.spans));
-    assembly
+pub(crate) fn announce(refusal: &Refusal) {
+    tracing::info!("refused {refusal}");
+    metrics::counter!("glassbox_refusals_total", "reason" => refusal.defect.code()).increment(1);
 }

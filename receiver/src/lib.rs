@@ -7,11 +7,16 @@
 
 mod assets;
 mod batcher;
+mod grpc;
 mod http;
 mod ingest;
+mod options;
 pub mod otlp;
+mod server;
 mod upkeep;
 
-pub use http::{Limits, router};
+pub use assets::Assets;
 pub use ingest::{Error, Ingest};
+pub use options::{ConfigFile, Limits, Ports};
+pub use server::{Listeners, router};
 pub use upkeep::{Drained, drain, upkeep};

@@ -9,8 +9,8 @@ use glassbox_compiler::Settings;
 use glassbox_dbom::Name;
 use glassbox_dbom::receipt::Environment;
 use glassbox_publisher::Publisher;
-use glassbox_receiver::{Ingest, Limits, drain, router, upkeep};
-use glassbox_service::{DataHubArgs, Guard, SigningArgs, StateArgs, health, listen, secret, serve, variable};
+use glassbox_receiver::{ConfigFile, Ingest, Limits, Ports, drain, router, upkeep};
+use glassbox_service::{DataHubArgs, Guard, SigningArgs, StateArgs, health, secret, variable};
 use tokio_util::sync::CancellationToken;
 
 #[global_allocator]
@@ -20,7 +20,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(name = "glassbox-otlp-receiver", version)]
 enum Command {
-    /// Accept OTLP at POST /v1/traces
+    /// Accept OTLP over HTTP, at POST /v1/traces, and over gRPC
     Serve(Serve),
     /// Finish what was taken in and never published. Exits 1 if some of it could not be.
     Drain(Drain),
@@ -31,9 +31,10 @@ struct Serve {
     /// The address to listen on. Any but loopback needs a bearer token
     #[arg(long, default_value = "127.0.0.1")]
     bind: IpAddr,
-    /// The port to listen on
-    #[arg(long, default_value_t = 4318)]
-    port: u16,
+    #[command(flatten)]
+    ports: Ports,
+    #[command(flatten)]
+    config: ConfigFile,
     /// The variable that holds the token that exporters must send
     #[arg(long, value_name = "NAME", default_value = "GLASSBOX_OTLP_BEARER_TOKEN", value_parser = variable)]
     bearer_token_env: String,
@@ -91,14 +92,14 @@ impl Serve {
             None if self.allow_unauthenticated_remote => Guard::OPEN,
             token => Guard::new(token.as_ref(), self.bind, &self.bearer_token_env)?,
         };
-        let Backends { signing, state, datahub } = self.backends;
+        let (config, Backends { signing, state, datahub }) = (self.config.load()?, self.backends);
         let (notary, store) = (signing.notary()?, state.create().await?);
         let ingest = Ingest::new(Publisher::new(store.clone(), datahub.client()?, datahub.lease()), notary);
         let (environment, output_kind, output_mime_type) = (self.environment, self.output_kind, self.output_mime_type);
         let settings = Settings { environment, output_kind, output_mime_type };
 
-        let routes = router(ingest.clone(), settings, guard, self.limits).merge(health(&store));
-        let server = serve(listen("the OTLP receiver", self.bind, self.port).await?, routes, stop);
+        let routes = router(ingest.clone(), settings, config, guard, self.limits).merge(health(&store));
+        let server = self.ports.listen(self.bind).await?.serve(routes, stop);
         tokio::join!(server, upkeep(&ingest, Duration::from_secs(self.staging_seconds), stop)).0?;
         Ok(ExitCode::SUCCESS)
     }

@@ -9,7 +9,7 @@ use glassbox_state::{Due, Duty};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use crate::ingest::assemble_all;
+use crate::ingest::announce;
 use crate::{Error, Ingest};
 
 const BATCH: usize = 512;
@@ -38,11 +38,11 @@ pub async fn upkeep(ingest: &Ingest, staging_time: Duration, stop: &Cancellation
         Ok::<_, Error>(!stranded.is_empty() && ingest.finish(&stranded).await?.unsealed.is_empty())
     };
     let expire = || async {
-        let idle = store.idle_traces(staging_time, BATCH).await?;
-        if !idle.is_empty() {
-            store.discard(&idle, &assemble_all(idle.iter().map(|staged| &staged.fragment)).unfinished).await?;
+        let quiet = store.quiet_traces(staging_time, None, BATCH).await?;
+        if !quiet.is_empty() {
+            store.expire(&quiet).await?.iter().for_each(announce);
         }
-        Ok::<_, Error>(!idle.is_empty())
+        Ok::<_, Error>(!quiet.is_empty())
     };
     tokio::join!(
         repeat("compiler", stop, compile),

@@ -10,11 +10,9 @@ use glassbox_compiler::Settings;
 use glassbox_control::{Control, Executor, intake};
 use glassbox_datahub::changelog::Decoder;
 use glassbox_datahub::{Client, Endpoint};
-use glassbox_dbom::Name;
-use glassbox_dbom::receipt::Environment;
 use glassbox_operator::{PodArgs, Pods, reconcile};
 use glassbox_publisher::Publisher;
-use glassbox_receiver::{Ingest, Limits, upkeep};
+use glassbox_receiver::{ConfigFile, Ingest, Limits, Ports, upkeep};
 use glassbox_service::{Guard, PolicyFile, StateArgs, health, listen, serve};
 use glassbox_state::{Location, Store};
 use glassbox_values::ValueStore;
@@ -56,9 +54,10 @@ struct Parts {
     /// The directory in which agents keep raw values [default: values, in the data directory]
     #[arg(long, env = "GLASSBOX_VALUE_STORE", value_name = "DIR")]
     value_store: Option<PathBuf>,
-    /// The port for OTLP over HTTP
-    #[arg(long, default_value_t = 4318)]
-    port: u16,
+    #[command(flatten)]
+    config: ConfigFile,
+    #[command(flatten)]
+    otlp_ports: Ports,
     /// The port of the embedded catalog
     #[arg(long, default_value_t = 8080)]
     catalog_port: u16,
@@ -105,10 +104,10 @@ impl Parts {
         executor: impl Executor,
         stop: &CancellationToken,
     ) -> anyhow::Result<()> {
-        let directory = DataDir(self.data_dir.clone());
+        let (config, directory) = (self.config.load()?, DataDir(self.data_dir.clone()));
         let (catalog, notary) = (Catalog::open(&directory.catalog())?, directory.notary()?);
         let catalog_port = listen("the catalog", LOOPBACK, self.catalog_port).await?;
-        let otlp_port = listen("the OTLP receiver", otlp_bind, self.port).await?;
+        let otlp_ports = self.otlp_ports.listen(otlp_bind).await?;
         let api_port = listen("the API", LOOPBACK, self.api_port).await?;
 
         let datahub = Client::new(Endpoint::new(&format!("http://{}", catalog_port.local_addr()?).parse()?, None)?);
@@ -118,19 +117,15 @@ impl Parts {
         let values = Some(ValueStore::new(self.value_store.clone().unwrap_or_else(|| directory.values())));
         let control =
             Control { publisher, notary, approvers: PolicyFile::new(directory.approvers()), values, executor };
-        let settings = Settings {
-            environment: Environment::Dev,
-            output_kind: Name::new("agent-decision"),
-            output_mime_type: Name::new("application/json"),
-        };
-        let otlp = glassbox_receiver::router(ingest.clone(), settings, otlp_guard, Limits::default());
+        let otlp =
+            glassbox_receiver::router(ingest.clone(), Settings::default(), config, otlp_guard, Limits::default());
         let api = glassbox_forensics::router(store.clone(), Guard::OPEN);
 
         // The catalog stops last, so that work in flight can still be published.
         let others_stopped = CancellationToken::new();
         let others = async {
             let (otlp, api, (), (), ()) = tokio::join!(
-                serve(otlp_port, otlp.merge(health(&store)), stop),
+                otlp_ports.serve(otlp.merge(health(&store)), stop),
                 serve(api_port, api.merge(health(&store)), stop),
                 upkeep(&ingest, Ingest::STAGING_TIME, stop),
                 control.run(stop),

@@ -2,6 +2,7 @@
 
 mod acts;
 mod catalog;
+mod compile;
 mod control;
 mod data_dir;
 mod dev;
@@ -10,6 +11,7 @@ mod inspect;
 mod keys;
 mod output;
 mod release;
+mod refusals;
 mod replay;
 mod verify;
 
@@ -27,6 +29,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Run everything in one process, on loopback: SQLite, the embedded catalog and Docker
     Dev(dev::Dev),
+    /// Show, offline, the receipts that exported spans would become, and what they leave unproven
+    Compile(compile::Compile),
+    /// List the runs that got no receipt, and why
+    Refusals(refusals::Refusals),
+    /// List the work of runs that have gone quiet without ending
+    Unfinished(refusals::Unfinished),
     /// List the holds on decisions
     Quarantines(inspect::Quarantines),
     /// Declare that data was wrong, where DataHub cannot see it
@@ -62,6 +70,7 @@ fn main() -> ExitCode {
     glassbox_service::run(async |stop| {
         match command {
             Command::Verify(command) => return command.run(),
+            Command::Compile(command) => return command.run().await,
             Command::Replay(command) => return command.run(&stop).await,
             Command::Release(command) => return command.run().await,
             Command::Declare(command) => command.run().await?,
@@ -70,6 +79,8 @@ fn main() -> ExitCode {
             Command::Trial(command) => command.run(&stop).await?,
             Command::Catalog(command) => command.run(&stop).await?,
             Command::Quarantines(command) => command.run().await?,
+            Command::Refusals(command) => command.run().await?,
+            Command::Unfinished(command) => command.run().await?,
             Command::Audit(command) => command.run().await?,
             Command::Events(command) => command.run().await?,
             Command::Control(command) => command.run(&stop).await?,

@@ -1,4 +1,5 @@
-//! Strict reading of the attributes that a convention uses. All others cost nothing.
+//! Reading the attributes that a convention uses: strictly, or with [`Attributes::peek`] as they come.
+//! All others cost nothing.
 
 use std::borrow::Cow;
 use std::str::FromStr;
@@ -10,6 +11,11 @@ use strum::VariantNames;
 use crate::{Attribute, Defect};
 
 const MAX_NAME_BYTES: usize = 512;
+
+/// A name, if `text` is fit to be stored, indexed and shown.
+pub(crate) fn name(text: &str) -> Option<Name> {
+    (text.len() <= MAX_NAME_BYTES && !text.contains(char::is_control)).then(|| text.parse().ok()).flatten()
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Attributes<'a>(pub &'a [(&'a str, Attribute<'a>)]);
@@ -43,12 +49,24 @@ impl<'a> Attributes<'a> {
         self.0.iter().any(|(name, _)| name.starts_with(prefix))
     }
 
-    /// A name, fit to be stored, indexed and shown.
+    /// The first value under `key` as text, if it is text or an integer.
+    pub fn spelling(self, key: &str) -> Option<Cow<'a, str>> {
+        self.0.iter().filter(|(name, _)| *name == key).find_map(|(_, value)| match value {
+            Attribute::Text(text) => Some(Cow::Borrowed(*text)),
+            Attribute::Integer(number) => Some(number.to_string().into()),
+            _ => None,
+        })
+    }
+
+    /// The length of the longest text, in characters.
+    pub fn longest(self) -> usize {
+        let length = |value: &Attribute| if let Attribute::Text(text) = value { text.chars().count() } else { 0 };
+        self.0.iter().map(|(_, value)| length(value)).max().unwrap_or_default()
+    }
+
     pub fn name(self, key: &'static str) -> Found<Name> {
         self.text(key, |text| {
-            let fit = text.len() <= MAX_NAME_BYTES && !text.contains(char::is_control);
-            let name = text.parse().ok().filter(|_| fit);
-            name.ok_or_else(|| format!("1 to {MAX_NAME_BYTES} bytes of text, without control characters").into())
+            name(text).ok_or_else(|| format!("1 to {MAX_NAME_BYTES} bytes of text, without control characters").into())
         })
     }
 

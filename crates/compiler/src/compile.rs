@@ -3,22 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use glassbox_dbom::receipt::{
-    self, Action, ActionStatus, Component, Effect, Eligibility, Evidence, EvidenceState, Output, Redaction,
-    RedactionStatus, Replay, SpecVersion, Workflow,
+    self, Action, ActionStatus, Effect, Eligibility, Evidence, EvidenceState, Output, Redaction, RedactionStatus,
+    Replay, SpecVersion, Workflow,
 };
 use glassbox_dbom::{Claims, Digest, Name, Payload, SpanId, Stamp, Unproven, Urn};
 use jiff::Timestamp;
 
-use crate::fact::{Fact, Read, Role, Tool};
-use crate::{Run, profile};
+use crate::components::{Call, component};
+use crate::fact::Read;
+use crate::reads::Reads;
+use crate::{Catalog, Run};
 
 impl Run {
-    /// States the run. An asset that is not `in_catalog` is kept as claimed, and marked unverified.
-    pub fn compile(&self, in_catalog: impl Fn(&Urn) -> bool) -> Payload {
-        let (agent, settings) = (&self.agent, &self.settings);
-        let mut calls: Vec<_> = calls(&self.own).collect();
-        calls.sort_by_key(|(span, tool)| (microseconds(tool.during.end), *span));
-        let claims = self.claims(in_catalog);
+    /// States the run. An asset that the catalog lacks is kept as claimed, and marked unverified.
+    pub fn compile(&self, catalog: &Catalog) -> Payload {
+        let (agent, settings, reads) = (&self.agent, &self.settings, Reads::of(self, catalog));
         Payload {
             spec_version: SpecVersion::V0_1_0,
             run: receipt::Run {
@@ -30,19 +29,14 @@ impl Run {
                 parent_run_id: text(agent.parent_run_id.as_ref()),
                 environment: settings.environment,
             },
-            agent: Component {
-                id: agent.id.clone(),
-                version: text(agent.version.as_ref()),
-                datahub_urn: None,
-                source_digest: agent.source_digest.map(Into::into),
-            },
+            agent: component(&agent.id, &self.pins()),
             workflow: Workflow { id: agent.workflow.clone(), version: text(agent.workflow_version.as_ref()) },
-            models: Vec::new(),
+            models: self.models().iter().map(|(id, pins)| component(id, pins)).collect(),
             skills: Vec::new(),
-            tools: tools(&calls),
-            evidence: self.evidence(),
+            tools: self.tools(),
+            evidence: self.evidence(&reads),
             queries: Vec::new(),
-            actions: calls.iter().map(|&(span, tool)| action(span, tool)).collect(),
+            actions: self.actions(&reads),
             approvals: Vec::new(),
             evaluations: Vec::new(),
             output: Output::withheld(
@@ -50,24 +44,36 @@ impl Run {
                 settings.output_mime_type.clone(),
                 agent.output_digest.unwrap_or(Digest::UNKNOWN),
             ),
-            replay: self.replay(),
-            extensions: claims.to_extensions(),
+            replay: self.replay(&reads),
+            extensions: self.claims(&reads, catalog).to_extensions(),
         }
     }
 
-    fn reads(&self) -> impl Iterator<Item = (SpanId, &Read)> {
-        self.own.iter().chain(&self.inherited).flat_map(|fact| fact.reads.iter().map(|read| (fact.span, read)))
+    fn actions(&self, reads: &Reads) -> Vec<Action> {
+        let mut calls: Vec<_> = self.calls().filter(|call| call.step.own).collect();
+        // The profile orders calls by their end. A framework's are in the order in which they were made.
+        calls.sort_by_key(|Call { step, tool, .. }| {
+            let time = if tool.is_pinned() { microseconds(tool.during.end) } else { microseconds(tool.during.start) };
+            (tool.sequence, time, step.fact.span)
+        });
+        let action = |call @ Call { step, tool, .. }: &Call| Action {
+            action_id: Name::new(format!("gbx:action:{}", step.fact.span)),
+            tool_id: tool.id.clone(),
+            effect: call.effect(reads),
+            status: tool.status,
+            idempotency_key: text(tool.idempotency_key.as_ref()),
+            input_digest: tool.input_digest.unwrap_or(Digest::UNKNOWN).into(),
+            output_digest: tool.output_digest.map(Into::into),
+            approval_id: text(tool.approval_id.as_ref()),
+        };
+        calls.iter().map(action).collect()
     }
 
-    fn all_calls(&self) -> impl Iterator<Item = &Tool> {
-        calls(&self.own).chain(calls(&self.inherited)).map(|(_, tool)| tool)
-    }
-
-    fn evidence(&self) -> Vec<Evidence> {
-        let mut reads: Vec<_> = self.reads().collect();
+    fn evidence(&self, reads: &Reads) -> Vec<Evidence> {
+        let mut reads: Vec<_> = reads.items.iter().collect();
         reads.sort_by_key(|(span, read)| (microseconds(read.time), *span, read.index));
-        let mut taken: HashSet<SpanId> = self.own.iter().map(|fact| fact.span).collect();
-        reads.into_iter().map(|(span, read)| self.evidence_item(span, read, &mut taken)).collect()
+        let mut taken: HashSet<SpanId> = self.spans.iter().copied().collect();
+        reads.into_iter().map(|(span, read)| self.evidence_item(*span, read, &mut taken)).collect()
     }
 
     fn evidence_item(&self, span: SpanId, read: &Read, taken: &mut HashSet<SpanId>) -> Evidence {
@@ -78,7 +84,8 @@ impl Run {
             let digest = Digest::of_parts("glassbox.otlp.evidence-event.v1", &[parts.as_bytes()]);
             SpanId(std::array::from_fn(|index| digest.0[index]))
         };
-        let id = (0..=u64::MAX).map(candidate).find(|id| taken.insert(*id)).expect("some id is free");
+        let mut candidates = read.id.into_iter().chain((0..=u64::MAX).map(candidate));
+        let id = candidates.find(|id| taken.insert(*id)).expect("some id is free");
         Evidence {
             evidence_id: Name::new(format!("gbx:evidence:{id}")),
             entity_type: read.entity_type.clone(),
@@ -86,7 +93,7 @@ impl Run {
             schema_field_urn: text(read.field.as_ref()),
             state: read.state,
             role: read.role,
-            source_span_id: Some(read.source_span.unwrap_or(span)),
+            source_span_id: Some(read.source_span.or(read.id).unwrap_or(span)),
             representation_digest: read.digest.map(Into::into),
             observed_at: Some(observed_at),
             redaction: Redaction {
@@ -98,55 +105,64 @@ impl Run {
         }
     }
 
-    fn claims(&self, in_catalog: impl Fn(&Urn) -> bool) -> Claims {
-        // An agent can vouch for its own reads, but not for spans that are known to be lost.
-        let lost = self.gaps.iter().any(|gap| *gap != Unproven::RunNotProvenWhole);
+    pub(crate) fn claims(&self, reads: &Reads, catalog: &Catalog) -> Claims {
+        // A read that is lost or hidden could be of any field of any dataset.
+        let all_seen = !self.lost_spans() && reads.hidden.is_empty();
         let mut complete = BTreeMap::<Urn, bool>::new();
-        for (_, read) in self.reads() {
+        for (_, read) in &reads.items {
             for asset in read.assets() {
-                *complete.entry(asset).or_insert(!lost) &= read.complete && read.field.is_some();
+                *complete.entry(asset).or_insert(all_seen) &= read.complete;
             }
         }
-        let unverified_urns: BTreeSet<_> = complete.keys().filter(|asset| !in_catalog(asset)).cloned().collect();
+        let named = complete.keys().cloned().chain(self.component_urns());
+        let unverified_urns: BTreeSet<_> = named.filter(|asset| !catalog.holds(asset)).collect();
         let unresolved = |read: &Read| read.state == EvidenceState::Unknown || read.assets().next().is_none();
-        let pinned =
-            |tool: &Tool| tool.version.is_some() && tool.source_digest.is_some() && tool.schema_digest.is_some();
         let agent = &self.agent;
 
         let gaps = [
-            (Unproven::NoRecordedDependencies, self.reads().next().is_none()),
-            (Unproven::UnresolvedDependency, self.reads().any(|(_, read)| unresolved(read))),
+            (Unproven::NoRecordedDependencies, reads.items.is_empty()),
+            (Unproven::UnresolvedDependency, reads.items.iter().any(|(_, read)| unresolved(read))),
             (Unproven::UnverifiedUrn, !unverified_urns.is_empty()),
             (
                 Unproven::FieldLineageIncomplete,
                 complete.iter().any(|(urn, all)| urn.entity_type() == "dataset" && !all),
             ),
             (Unproven::DigestMissing, agent.output_digest.is_none()),
-            (Unproven::DigestMissing, self.all_calls().any(|tool| tool.input_digest.is_none())),
-            (Unproven::PinsMissing, agent.version.is_none() || agent.source_digest.is_none()),
-            (Unproven::PinsMissing, !self.all_calls().all(pinned)),
+            (Unproven::DigestMissing, self.calls().any(|call| call.tool.input_digest.is_none())),
+            (Unproven::PinsMissing, !self.pins().are_whole()),
+            (Unproven::PinsMissing, !self.calls().all(|call| call.is_fully_pinned())),
+            (Unproven::PinsMissing, self.models().iter().any(|(_, pins)| pins.version.is_none())),
         ];
         Claims {
-            dialect: Some(Name::new(profile::DIALECT)),
+            dialect: Some(agent.dialect.clone()),
             unproven: gaps.into_iter().filter_map(|(gap, open)| open.then_some(gap)).chain(self.gaps.clone()).collect(),
             input_digest: agent.input_digest,
+            keyed_digests: agent.keyed_digests,
             complete_field_lineage: complete.into_iter().filter_map(|(asset, all)| all.then_some(asset)).collect(),
             unverified_urns,
+            written_urns: reads.written.clone(),
             child_runs: self.children.clone(),
+            lifetime_seconds: self.config().lifetime.map(|lifetime| lifetime.0),
             ..Claims::default()
         }
     }
 
-    fn replay(&self) -> Replay {
-        let any = |effect| self.all_calls().any(|tool| tool.effect == effect);
-        let (eligibility, reason) = if self.all_calls().any(|tool| tool.status != ActionStatus::Succeeded) {
+    fn replay(&self, reads: &Reads) -> Replay {
+        let any = |effect| self.calls().any(|call| call.effect(reads) == effect);
+        let (eligibility, reason) = if self.calls().any(|call| call.tool.status == ActionStatus::Attempted) {
+            (Eligibility::Unreplayable, "An action never finished, so its outcome is unknown.")
+        } else if self.calls().any(|call| call.tool.status != ActionStatus::Succeeded) {
             (Eligibility::Unreplayable, "An action failed or was blocked.")
         } else if any(Effect::Irreversible) {
             (Eligibility::Unreplayable, "An action is irreversible.")
         } else if any(Effect::UnknownEffect) {
             (Eligibility::NotEvaluated, "The effect of an action is unknown.")
-        } else if self.gaps.iter().any(|gap| *gap != Unproven::RunNotProvenWhole) {
+        } else if reads.writers.contains(&None) {
+            (Eligibility::NotEvaluated, "The run wrote to a database outside any tool call.")
+        } else if self.lost_spans() {
             (Eligibility::NotEvaluated, "Some of the run's spans are missing.")
+        } else if !self.agent.is_pinned() {
+            (Eligibility::NotEvaluated, "A replay needs the digests that only a GlassBox runtime records.")
         } else if any(Effect::Reversible) {
             (Eligibility::RequiresApproval, "An action changed something, reversibly.")
         } else {
@@ -156,37 +172,7 @@ impl Run {
     }
 }
 
-fn calls(facts: &[Fact]) -> impl Iterator<Item = (SpanId, &Tool)> {
-    facts.iter().filter_map(|fact| if let Role::Tool(tool) = &fact.role { Some((fact.span, &**tool)) } else { None })
-}
-
-/// Each tool once for each set of pins that it was called with.
-fn tools(calls: &[(SpanId, &Tool)]) -> Vec<receipt::Tool> {
-    let pins = calls.iter().map(|(_, tool)| (&tool.id, tool.version.as_ref(), tool.source_digest, tool.schema_digest));
-    let tool = |(id, version, source, schema): (&Name, _, Option<Digest>, Option<Digest>)| receipt::Tool {
-        id: id.clone(),
-        version: text::<Name>(version),
-        datahub_urn: None,
-        source_digest: source.map(Into::into),
-        schema_digest: schema.map(Into::into),
-    };
-    pins.collect::<BTreeSet<_>>().into_iter().map(tool).collect()
-}
-
-fn action(span: SpanId, tool: &Tool) -> Action {
-    Action {
-        action_id: Name::new(format!("gbx:action:{span}")),
-        tool_id: tool.id.clone(),
-        effect: tool.effect,
-        status: tool.status,
-        idempotency_key: text(tool.idempotency_key.as_ref()),
-        input_digest: tool.input_digest.unwrap_or(Digest::UNKNOWN).into(),
-        output_digest: tool.output_digest.map(Into::into),
-        approval_id: text(tool.approval_id.as_ref()),
-    }
-}
-
-fn text<T: ToString>(value: Option<&T>) -> Option<String> {
+pub(crate) fn text<T: ToString>(value: Option<&T>) -> Option<String> {
     value.map(T::to_string)
 }
 

@@ -1,10 +1,10 @@
 //! The pinned profile: the attributes that GlassBox's runtimes write, and the rules that bind them.
 
-use glassbox_dbom::receipt::{ActionStatus, CaptureMethod, Effect, Provenance, RunStatus};
+use glassbox_dbom::receipt::{ActionStatus, CaptureMethod, Provenance, RunStatus};
 use glassbox_dbom::{Digest, Name, value_digest};
 
 use crate::attributes::Attributes;
-use crate::fact::{Agent, Counts, Interval, Read, Role, Tool};
+use crate::fact::{Agent, Counts, Interval, Pins, Read, Role, Tool};
 use crate::{Defect, Event, Span, SpanKind};
 
 /// The version of the GenAI conventions that the profile extends.
@@ -12,40 +12,55 @@ pub const SCHEMA_URL: &str = "https://opentelemetry.io/schemas/gen-ai/1.42.0";
 
 pub(crate) const DIALECT: &str = "glassbox.profile.v1";
 pub(crate) const RUN_ID: &str = "glassbox.run.id";
-const OPERATION: &str = "gen_ai.operation.name";
-const EVIDENCE_EVENT: &str = "glassbox.evidence.observed";
+pub(crate) const OPERATION: &str = "gen_ai.operation.name";
+const RUN_STATUS: &str = "glassbox.run.status";
+const DATAHUB_URN: &str = "glassbox.datahub.urn";
+pub(crate) const EVIDENCE_EVENT: &str = "glassbox.evidence.observed";
 
 pub(crate) fn is_agent(span: &Span) -> bool {
     Attributes(&span.attributes).peek(OPERATION) == Some("invoke_agent")
 }
 
-/// What a span is to its run, and what it read.
-pub(crate) fn read_span(span: &Span) -> Result<(Role, Vec<Read>), Defect> {
-    let attributes = Attributes(&span.attributes);
-    let pinned = attributes.any_starts_with("glassbox.");
-    let operation = attributes.peek(OPERATION);
-    let events = span.events.iter().enumerate().filter(|(_, event)| event.name == EVIDENCE_EVENT);
-
-    if pinned || events.clone().next().is_some() {
-        check_nothing_dropped(span)?;
-    }
-    let role = match operation {
-        Some("invoke_agent") if pinned => Role::Agent(agent(span, check_envelope(span)?)?.into()),
-        Some("invoke_agent") => return Err(Defect::OutsideProfile),
-        Some("execute_tool") if pinned => Role::Tool(tool(span, check_envelope(span)?)?.into()),
-        Some("execute_tool") => Role::Tool(foreign_tool(span).into()),
-        // Read as a link, a run or an action would vanish without a word.
-        _ if attributes.any_starts_with("glassbox.action.") || attributes.any_starts_with("glassbox.run.status") => {
-            return Err(Defect::rule("its gen_ai.operation.name must be invoke_agent or execute_tool"));
-        }
-        _ => Role::Link,
-    };
-    Ok((role, events.map(|(index, event)| read(index, event)).collect::<Result<_, _>>()?))
+/// Whether the profile's rules bind this span.
+pub(crate) fn binds(span: &Span) -> bool {
+    Attributes(&span.attributes).any_starts_with("glassbox.") || span.events.iter().any(|it| it.name == EVIDENCE_EVENT)
 }
 
-fn check_nothing_dropped(span: &Span) -> Result<(), Defect> {
+/// What a span that the profile binds is to its run, if it is the run itself or one of its actions.
+pub(crate) fn role(span: &Span) -> Result<Option<Role>, Defect> {
     require(!span.dropped_attributes, Defect::DroppedAttributes)?;
-    require(!span.dropped_events, Defect::DroppedEvents)
+    require(!span.dropped_events, Defect::DroppedEvents)?;
+    let attributes = Attributes(&span.attributes);
+    match attributes.peek(OPERATION) {
+        // An application may add evidence to a span that its framework made.
+        _ if !attributes.any_starts_with("glassbox.") => Ok(None),
+        Some("invoke_agent") => Ok(Some(Role::Agent(agent(span, check_envelope(span)?)?.into()))),
+        Some("execute_tool") => Ok(Some(Role::Tool(tool(span, check_envelope(span)?)?.into()))),
+        // Read as a link, a run or an action would vanish without a word.
+        _ if attributes.any_starts_with("glassbox.action.") || attributes.any_starts_with(RUN_STATUS) => {
+            Err(Defect::rule("its gen_ai.operation.name must be invoke_agent or execute_tool"))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// The reads that a span's events record.
+pub(crate) fn evidence(span: &Span) -> Result<Vec<Read>, Defect> {
+    let events = span.events.iter().enumerate().filter(|(_, event)| event.name == EVIDENCE_EVENT);
+    events.map(|(index, event)| read(index, event)).collect()
+}
+
+/// The pins that a runtime puts on an ordinary model span.
+pub(crate) fn model_pins(attributes: Attributes) -> Result<Pins, Defect> {
+    pins(attributes, "glassbox.model.version", "glassbox.model.source_digest")
+}
+
+fn pins(attributes: Attributes, version: &'static str, source_digest: &'static str) -> Result<Pins, Defect> {
+    Ok(Pins {
+        version: attributes.name(version).optional()?,
+        source_digest: attributes.checked(source_digest).optional()?,
+        datahub_urn: attributes.checked(DATAHUB_URN).optional()?,
+    })
 }
 
 fn check_envelope<'a>(span: &'a Span) -> Result<Attributes<'a>, Defect> {
@@ -62,7 +77,8 @@ fn check_envelope<'a>(span: &'a Span) -> Result<Attributes<'a>, Defect> {
 
 fn agent(span: &Span, attributes: Attributes) -> Result<Agent, Defect> {
     attributes.name(RUN_ID).required()?;
-    let status = attributes.code("glassbox.run.status").required()?;
+    require(span.sequence.is_none() || attributes.peek(RUN_STATUS) != Some("STARTED"), Defect::NeverFinished)?;
+    let status = attributes.code(RUN_STATUS).required()?;
     require(
         span.failed == (status == RunStatus::Failed),
         Defect::rule("its status must be ERROR exactly when the run FAILED"),
@@ -71,11 +87,13 @@ fn agent(span: &Span, attributes: Attributes) -> Result<Agent, Defect> {
     let cut_short = matches!(status, RunStatus::Failed | RunStatus::Cancelled);
     let tool_calls = attributes.count("glassbox.run.tool_calls").optional()?;
     let child_runs = attributes.count("glassbox.run.child_runs").optional()?;
+    let keyed = |algorithm| if algorithm == "HMAC-SHA256" { Ok(()) } else { Err("HMAC-SHA256".into()) };
     Ok(Agent {
+        dialect: Name::new(DIALECT),
+        keyed_digests: attributes.text("glassbox.digest.keyed", keyed).optional()?.is_some(),
         during: Interval { start: span.start, end: span.end },
         id: attributes.name("gen_ai.agent.id").required()?,
-        version: attributes.name("gen_ai.agent.version").optional()?,
-        source_digest: attributes.checked("glassbox.agent.source_digest").optional()?,
+        pins: pins(attributes, "gen_ai.agent.version", "glassbox.agent.source_digest")?,
         workflow: attributes.name("gen_ai.workflow.name").required()?,
         workflow_version: attributes.name("glassbox.workflow.version").optional()?,
         parent_run_id: attributes.name("glassbox.parent_run.id").optional()?,
@@ -88,12 +106,13 @@ fn agent(span: &Span, attributes: Attributes) -> Result<Agent, Defect> {
 
 fn tool(span: &Span, attributes: Attributes) -> Result<Tool, Defect> {
     let status = attributes.code("glassbox.action.status").required()?;
+    let failed = matches!(status, ActionStatus::Failed | ActionStatus::Blocked);
     require(
-        !matches!(status, ActionStatus::Planned | ActionStatus::Attempted),
+        failed || status == ActionStatus::Succeeded || (status == ActionStatus::Attempted && span.sequence.is_some()),
         Defect::rule("a finished action must be SUCCEEDED, FAILED or BLOCKED"),
     )?;
     require(
-        span.failed == (status != ActionStatus::Succeeded),
+        span.failed == failed,
         Defect::rule("its status must be ERROR exactly when the action FAILED or was BLOCKED"),
     )?;
     // Keys are often made of raw values, such as `refund-ana@example.com`, so only a digest is kept.
@@ -101,8 +120,8 @@ fn tool(span: &Span, attributes: Attributes) -> Result<Tool, Defect> {
     Ok(Tool {
         during: Interval { start: span.start, end: span.end },
         id: attributes.name("gen_ai.tool.name").required()?,
-        version: attributes.name("glassbox.tool.version").optional()?,
-        source_digest: attributes.checked("glassbox.tool.source_digest").optional()?,
+        sequence: span.sequence,
+        pins: pins(attributes, "glassbox.tool.version", "glassbox.tool.source_digest")?,
         schema_digest: attributes.checked("glassbox.tool.schema_digest").optional()?,
         effect: attributes.code("glassbox.action.effect").required()?,
         status,
@@ -111,23 +130,6 @@ fn tool(span: &Span, attributes: Attributes) -> Result<Tool, Defect> {
         input_digest: Some(attributes.checked("glassbox.action.input_digest").required()?),
         output_digest: attributes.checked("glassbox.action.output_digest").optional()?,
     })
-}
-
-/// A tool call that some framework recorded. It happened, and nothing more is known of it.
-fn foreign_tool(span: &Span) -> Tool {
-    Tool {
-        during: Interval { start: span.start, end: span.end },
-        id: Attributes(&span.attributes).name("gen_ai.tool.name").required().unwrap_or_else(|_| Name::new("unknown")),
-        version: None,
-        source_digest: None,
-        schema_digest: None,
-        effect: Effect::UnknownEffect,
-        status: if span.failed { ActionStatus::Failed } else { ActionStatus::Succeeded },
-        idempotency_key: None,
-        approval_id: None,
-        input_digest: None,
-        output_digest: None,
-    }
 }
 
 fn read(index: usize, event: &Event) -> Result<Read, Defect> {
@@ -144,18 +146,20 @@ fn read(index: usize, event: &Event) -> Result<Read, Defect> {
     if let Some(rule) = provenance.broken_rule(state) {
         return Err(Defect::rule(rule));
     }
+    let field = attributes.checked("glassbox.datahub.schema_field_urn").optional()?;
     Ok(Read {
+        id: event.id,
         index,
         time: event.time,
         entity_type: attributes.name("glassbox.evidence.entity_type").required()?,
-        asset: attributes.checked("glassbox.datahub.urn").optional()?,
-        field: attributes.checked("glassbox.datahub.schema_field_urn").optional()?,
+        asset: attributes.checked(DATAHUB_URN).optional()?,
         state,
         role: attributes.code("glassbox.evidence.role").required()?,
         digest: attributes.checked("glassbox.evidence.representation_digest").optional()?,
         source_span: attributes.checked("glassbox.evidence.source_span_id").optional()?,
         provenance,
-        complete: attributes.peek("glassbox.evidence.field_lineage") == Some("COMPLETE"),
+        complete: field.is_some() && attributes.peek("glassbox.evidence.field_lineage") == Some("COMPLETE"),
+        field,
     })
 }
 

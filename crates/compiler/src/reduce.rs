@@ -1,12 +1,13 @@
 //! The first step: from the spans of one request to raw-free facts.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
-use glassbox_dbom::{SpanId, TraceId};
+use glassbox_dbom::{Name, SpanId, TraceId};
 
 use crate::attributes::Attributes;
-use crate::fact::{Fact, Role};
-use crate::{Defect, Fragment, Settings, Span, profile};
+use crate::fact::{Declared, Fact, Read, Role};
+use crate::{Config, Defect, Fragment, Settings, Span, database, dialect, profile};
 
 /// What is kept of one request.
 #[derive(Debug, Default)]
@@ -18,14 +19,14 @@ pub struct Reduced {
 }
 
 /// Reduces the spans of one request.
-pub fn reduce<'a>(spans: impl IntoIterator<Item = Span<'a>>, settings: &Settings) -> Reduced {
+pub fn reduce<'a>(spans: impl IntoIterator<Item = Span<'a>>, settings: &Settings, config: &Config) -> Reduced {
     let mut traces = BTreeMap::<TraceId, Vec<Fact>>::new();
     let mut unplaced = 0;
     for span in spans {
-        let fact = fact(&span);
+        let fact = fact(&span, config);
         let whole = span.trace_id.is_some() && span.span_id.is_some();
         match span.trace_id {
-            // A link without a parent leads to no agent.
+            // Such a span is in no run, and leads to none.
             _ if !fact.is_activity() && (fact.parent.is_none() || !whole) => {}
             Some(trace) if whole => traces.entry(trace).or_default().push(fact),
             // Its run may still be found, and must not be sealed without it.
@@ -34,24 +35,56 @@ pub fn reduce<'a>(spans: impl IntoIterator<Item = Span<'a>>, settings: &Settings
         }
     }
     mark_ambiguous(&mut traces);
-    let fragment = |(trace_id, facts)| Fragment { trace_id, settings: settings.clone(), facts: mark_duplicates(facts) };
+    let fragment = |(trace_id, facts)| {
+        let facts = mark_duplicates(facts).into_iter().map(Arc::new).collect();
+        Fragment { trace_id, settings: settings.clone(), facts }
+    };
     Reduced { fragments: traces.into_iter().map(fragment).collect(), unplaced }
 }
 
-fn fact(span: &Span) -> Fact {
-    let (role, reads) = profile::read_span(span)
+fn fact(span: &Span, config: &Config) -> Fact {
+    let (attributes, id) = (Attributes(&span.attributes), span.span_id.unwrap_or(SpanId([0; 8])));
+    let (role, reads) = read(span, config)
         .unwrap_or_else(|defect| (Role::Refused { defect, agent: profile::is_agent(span) }, Vec::new()));
-    let run_id = Attributes(&span.attributes).name(profile::RUN_ID).required().ok();
-    Fact { span: span.span_id.unwrap_or(SpanId([0; 8])), parent: span.parent_id, run_id, role, reads }
+    let run_id = match &role {
+        // No framework gives a run an id that lasts, so its agent span's is used.
+        Role::Agent(agent) if !agent.is_pinned() => span.trace_id.map(|trace| Name::new(format!("{trace}-{id}"))),
+        _ => attributes.name(profile::RUN_ID).required().ok(),
+    };
+    let declared = match &role {
+        Role::Agent(agent) => config.agent(&agent.id).cloned().map(Declared::Agent),
+        Role::Model(model) => config.model(&model.id).map(|pins| Declared::Model(pins.clone().into())),
+        Role::Query(_) => config.database(attributes).cloned().map(Declared::Database),
+        _ => None,
+    };
+    let longest = matches!(role, Role::Agent(_) | Role::Tool(_) | Role::Model(_)).then(|| attributes.longest());
+    let dropped = span.dropped_attributes || span.dropped_events;
+    Fact { span: id, parent: span.parent_id, run_id, role, reads, dropped, longest, declared }
 }
 
-/// An exporter sends each span once, so two in one request are two calls that share an id.
+/// What a span is to its run, by the first convention that knows it, and what it read.
+fn read(span: &Span, config: &Config) -> Result<(Role, Vec<Read>), Defect> {
+    let mut role = if profile::binds(span) { profile::role(span)? } else { None };
+    if role.is_none() {
+        role = dialect::role(span, config)?;
+    }
+    // A query that is the root of its trace can be in no run, so it is not parsed.
+    let query = || span.parent_id.and_then(|_| database::query(span)).map(|query| Role::Query(query.into()));
+    Ok((role.or_else(query).unwrap_or(Role::Link), profile::evidence(span)?))
+}
+
+/// A runtime sends each span once, so two in one request are two calls that share an id.
+/// Outside the profile, an exact copy is taken for a redelivery that a collector has batched.
 fn mark_duplicates(mut facts: Vec<Fact>) -> Vec<Fact> {
     facts.sort_by_key(|fact| fact.span);
     facts.dedup_by(|copy, kept| {
-        let same = copy.span == kept.span && (copy == kept || *kept == copy.refused(Defect::DuplicateSpan));
-        if same && copy.is_activity() {
-            *kept = copy.refused(Defect::DuplicateSpan);
+        if copy.span != kept.span {
+            return false;
+        }
+        let marked = copy.refused(Defect::DuplicateSpan);
+        let same = copy.shown() == kept.shown() || marked.shown() == kept.shown();
+        if same && copy.is_pinned() {
+            *kept = marked;
         }
         same
     });

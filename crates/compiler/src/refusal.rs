@@ -29,12 +29,14 @@ pub enum Defect {
     ConflictingSpans,
     #[error("ambiguous agent span: another agent span claims the same run id")]
     AmbiguousAgentSpan,
-    #[error("it is an agent span without the glassbox.* attributes")]
-    OutsideProfile,
     #[error("its agents are nested more than {MAX_NESTING} deep")]
     NestedTooDeeply,
-    #[error("its agent span never arrived")]
+    #[error("the end of its run never arrived")]
     NeverFinished,
+    #[error("a span of its run came after the rest had expired; raise --staging-seconds")]
+    AfterExpiry,
+    #[error("its trace has more than {0} staged spans; start a trace for each run, or raise --max-trace-spans")]
+    TraceTooLong(usize),
     #[error("attribute {0} is missing")]
     MissingAttribute(Cow<'static, str>),
     #[error("attribute {0} is given twice")]

@@ -31,6 +31,8 @@ pub struct Span<'a> {
     pub dropped_attributes: bool,
     /// Whether the SDK dropped events.
     pub dropped_events: bool,
+    /// The number of its last event, if it was made from runtime events. Only such a span can be unfinished.
+    pub sequence: Option<u64>,
 }
 
 /// Whether a span crosses a process boundary.
@@ -39,13 +41,17 @@ pub enum SpanKind {
     /// It does not, or does not say.
     #[default]
     Internal,
-    /// It is a client, server, producer or consumer span.
+    /// It answers a request.
+    Server,
+    /// It is a client, producer or consumer span.
     Remote,
 }
 
 /// Something that happened during a span.
 #[derive(Clone)]
 pub struct Event<'a> {
+    /// Its id, if its source gives events one.
+    pub id: Option<SpanId>,
     /// Its name.
     pub name: &'a str,
     /// Its time, in nanoseconds since the epoch.

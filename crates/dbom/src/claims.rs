@@ -20,12 +20,18 @@ pub struct Claims {
     /// The digest of the run's input.
     #[serde(rename = "glassbox.input_digest", skip_serializing_if = "Option::is_none")]
     pub input_digest: Option<Digest>,
+    /// Whether the digests of values are keyed, so that only the key's holder can check one.
+    #[serde(rename = "glassbox.keyed_digests", skip_serializing_if = "std::ops::Not::not")]
+    pub keyed_digests: bool,
     /// Datasets of which the run read the listed fields and no others.
     #[serde(rename = "glassbox.complete_field_lineage", skip_serializing_if = "BTreeSet::is_empty")]
     pub complete_field_lineage: BTreeSet<Urn>,
     /// Assets that the run claimed and the catalog did not hold at the time.
     #[serde(rename = "glassbox.unverified_urns", skip_serializing_if = "BTreeSet::is_empty")]
     pub unverified_urns: BTreeSet<Urn>,
+    /// Datasets that the run's SQL wrote to.
+    #[serde(rename = "glassbox.written_urns", skip_serializing_if = "BTreeSet::is_empty")]
+    pub written_urns: BTreeSet<Urn>,
     /// The runs that this one called. Their reads are among its evidence, and their effects bear on its replay.
     #[serde(rename = "glassbox.child_runs", skip_serializing_if = "BTreeSet::is_empty")]
     pub child_runs: BTreeSet<Name>,
@@ -48,6 +54,8 @@ pub enum Unproven {
     SpansMissing,
     /// A span of this run, or of one that it called, was refused.
     SpanRefused,
+    /// The SDK dropped attributes or events of one of its spans.
+    DataDropped,
     /// The run recorded no reads.
     NoRecordedDependencies,
     /// A read names no asset, or its state is `UNKNOWN`.
@@ -58,14 +66,14 @@ pub enum Unproven {
     FieldLineageIncomplete,
     /// A digest that the format demands was not supplied.
     DigestMissing,
-    /// The agent or a tool lacks a version or a digest.
+    /// The agent, a tool or a model lacks a version or a digest.
     PinsMissing,
 }
 
 impl Unproven {
     /// Whether the receipt may leave out something that the run read or did.
     pub fn hides_activity(self) -> bool {
-        matches!(self, Self::RunNotProvenWhole | Self::SpansMissing | Self::SpanRefused)
+        matches!(self, Self::RunNotProvenWhole | Self::SpansMissing | Self::SpanRefused | Self::DataDropped)
     }
 }
 

@@ -32,6 +32,6 @@ pub use obligations::{Backlog, Due, Duty, Lease};
 pub use quarantines::{Campaign, HeldDecision, Quarantine};
 pub use receipts::{Entry, Registered};
 pub use recoveries::Replayed;
-pub use staging::Staged;
+pub use staging::{QuietTrace, RecordedRefusal, Staged};
 pub use store::{Error, Location, Store};
 pub use watchlist::Watched;

@@ -94,15 +94,19 @@ impl Span<'_> {
     fn neutral<'a>(&'a self, schema_url: &'a str) -> compiler::Span<'a> {
         let events = || self.events.iter().flatten();
         let event = |event: &'a Event| compiler::Event {
+            id: None,
             name: Text::or_empty(event.name.as_ref()),
             time: number(event.time_unix_nano).unwrap_or_default(),
             attributes: attributes(event.attributes.as_deref()),
         };
         let any = |count: Option<Scalar>| !matches!(spelling(count), "" | "0");
-        let internal = matches!(spelling(self.kind), "" | "0" | "1" | "SPAN_KIND_UNSPECIFIED" | "SPAN_KIND_INTERNAL");
         compiler::Span {
             name: Text::or_empty(self.name.as_ref()),
-            kind: if internal { SpanKind::Internal } else { SpanKind::Remote },
+            kind: match spelling(self.kind) {
+                "" | "0" | "1" | "SPAN_KIND_UNSPECIFIED" | "SPAN_KIND_INTERNAL" => SpanKind::Internal,
+                "2" | "SPAN_KIND_SERVER" => SpanKind::Server,
+                _ => SpanKind::Remote,
+            },
             schema_url,
             start: number(self.start_time_unix_nano).unwrap_or_default(),
             end: number(self.end_time_unix_nano).unwrap_or_default(),

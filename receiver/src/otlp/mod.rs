@@ -6,7 +6,7 @@
 mod json;
 mod protobuf;
 
-use glassbox_compiler::{Reduced, Settings, Span, reduce};
+use glassbox_compiler::{Config, Reduced, Settings, Span, reduce};
 use glassbox_dbom::{SpanId, TraceId};
 use prost::Message as _;
 use serde_json::json;
@@ -70,9 +70,15 @@ impl Encoding {
     }
 
     /// Decodes an export and keeps its raw-free facts.
-    pub fn reduce(self, body: &bytes::Bytes, max_spans: usize, settings: &Settings) -> Result<Reduced, DecodeError> {
+    pub fn reduce(
+        self,
+        body: &bytes::Bytes,
+        max_spans: usize,
+        settings: &Settings,
+        config: &Config,
+    ) -> Result<Reduced, DecodeError> {
         let limited = |spans: &mut dyn Iterator<Item = Span>| {
-            let reduced = reduce(spans.take(max_spans), settings);
+            let reduced = reduce(spans.take(max_spans), settings, config);
             spans.next().map_or(Ok(reduced), |_| Err(DecodeError::TooManySpans(max_spans)))
         };
         match self {

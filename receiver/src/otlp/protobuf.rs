@@ -8,6 +8,7 @@ use super::{DecodeError, identified};
 
 const STATUS_ERROR: i32 = 2;
 const KIND_INTERNAL: i32 = 1;
+const KIND_SERVER: i32 = 2;
 
 #[derive(Clone, PartialEq, Message)]
 pub(super) struct Export {
@@ -113,13 +114,18 @@ impl Export {
 impl Span {
     fn neutral<'a>(&'a self, schema_url: &'a str) -> compiler::Span<'a> {
         let event = |it: &'a Event| compiler::Event {
+            id: None,
             name: text(&it.name),
             time: it.time,
             attributes: attributes(&it.attributes),
         };
         compiler::Span {
             name: text(&self.name),
-            kind: if self.kind > KIND_INTERNAL { SpanKind::Remote } else { SpanKind::Internal },
+            kind: match self.kind {
+                ..=KIND_INTERNAL => SpanKind::Internal,
+                KIND_SERVER => SpanKind::Server,
+                _ => SpanKind::Remote,
+            },
             schema_url,
             start: self.start,
             end: self.end,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context as _, bail, ensure};
-use glassbox_compiler::{Settings, assemble};
+use glassbox_compiler::{Config, Settings, assemble};
 use glassbox_dbom::{Claims, Digest, Receipt, SpanId, Urn, value_digest, verify};
 use glassbox_receiver::otlp::Encoding;
 use serde::Deserialize;
@@ -58,16 +58,19 @@ pub fn check(case: &Case, keys: &Keys) -> anyhow::Result<Verdict> {
 
 fn compile(Input { export, profile }: &Input, keys: &Keys) -> anyhow::Result<Compiled> {
     let (signer, mut compiled) = (keys.signer(&profile.key_id)?, Compiled::default());
-    let reduced = match Encoding::Json.reduce(&export.get().to_owned().into(), usize::MAX, &profile.settings) {
-        Ok(reduced) => reduced,
-        Err(error) => return Ok(Compiled { refusals: vec![error.to_string()], ..compiled }),
-    };
+    let reduced =
+        match Encoding::Json.reduce(&export.get().to_owned().into(), usize::MAX, &profile.settings, &Config::default())
+        {
+            Ok(reduced) => reduced,
+            Err(error) => return Ok(Compiled { refusals: vec![error.to_string()], ..compiled }),
+        };
     compiled.refusals.extend((reduced.unplaced > 0).then(|| "malformed ids".to_owned()));
+    let catalog = profile.catalog_urns.iter().filter_map(|urn| Some((urn.parse().ok()?, Vec::new()))).collect();
     for fragment in &reduced.fragments {
-        let assembly = assemble(fragment.trace_id, [fragment]);
+        let assembly = assemble([fragment]);
         compiled.refusals.extend(assembly.refusals.iter().chain(&assembly.unfinished).map(ToString::to_string));
         for run in assembly.runs.iter().filter(|run| profile.run_span_id.is_none_or(|span| span == run.span_id)) {
-            let receipt = Receipt::seal(run.compile(|urn| profile.catalog_urns.contains(urn.as_str())), &[&signer]);
+            let receipt = Receipt::seal(run.compile(&catalog), &[&signer]);
             ensure!(verify(&receipt.to_json()).is_valid(), "our own receipt does not verify");
             compiled.receipts.push(receipt);
         }
