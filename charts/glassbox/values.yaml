@@ -15,6 +15,10 @@ crds:
   # Install and upgrade the CRDs. Uninstalling keeps them, and so every object of theirs.
   enabled: true
 
+# What telemetry cannot say: databases, tool effects, declared reads and version pins. The keys are
+# in docs/configuration.md; check them first with `glassbox compile --config`.
+config: {}
+
 # One pod with SQLite, an embedded catalog and generated keys, in place of the receiver, the
 # operator and the migrations. It reads nothing from `postgres` down to `migrations`.
 trial:

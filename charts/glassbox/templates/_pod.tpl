@@ -8,6 +8,10 @@
 {{- /* A new policy rolls the pods, so a revoked signer is never believed by an old one. */ -}}
 {{- $_ := set $annotations "checksum/signers" (sha256sum .) -}}
 {{- end -}}
+{{- if and $values.config (has (last .) (list "receiver" "trial")) -}}
+{{- /* The configuration is read once, at the start. */ -}}
+{{- $_ := set $annotations "checksum/config" (toYaml $values.config | sha256sum) -}}
+{{- end -}}
 labels: {{- merge (include "glassbox.labels" . | fromYaml) $values.podLabels | toYaml | nindent 2 }}
 {{- with $annotations }}
 annotations: {{- toYaml . | nindent 2 }}

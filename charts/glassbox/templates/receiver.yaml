@@ -29,15 +29,27 @@ spec:
             - {{ quote .Values.receiver.outputKind }}
             - --output-mime-type
             - {{ quote .Values.receiver.outputMimeType }}
+            {{- if .Values.config }}
+            - --config
+            - /etc/glassbox/config/config.yaml
+            {{- end }}
           env:
             {{- include "glassbox.productionVariables" . | trim | nindent 12 }}
             {{- include "glassbox.secretVariable" (list "GLASSBOX_OTLP_BEARER_TOKEN" .Values.receiver.tokenSecret) | nindent 12 }}
           ports:
             - {name: otlp-http, containerPort: 4318}
+            - {name: otlp-grpc, containerPort: 4317}
           {{- include "glassbox.probes" "otlp-http" | nindent 10 }}
           resources: {{- toYaml .Values.receiver.resources | nindent 12 }}
           volumeMounts:
+            {{- if .Values.config }}
+            - {name: config, mountPath: /etc/glassbox/config, readOnly: true}
+            {{- end }}
             - {name: signers, mountPath: /etc/glassbox/signers, readOnly: true}
       volumes:
+        {{- if .Values.config }}
+        - name: config
+          configMap: {name: {{ include "glassbox.name" . }}-config}
+        {{- end }}
         {{- include "glassbox.trustVolume" (list . "signers") | nindent 8 }}
 {{- end }}

@@ -6,6 +6,7 @@ spec:
   selector: {{- include "glassbox.selector" (list . (ternary "trial" "receiver" .Values.trial.enabled)) | nindent 4 }}
   ports:
     - {name: otlp-http, port: 4318, targetPort: otlp-http, appProtocol: http}
+    - {name: otlp-grpc, port: 4317, targetPort: otlp-grpc, appProtocol: kubernetes.io/h2c}
 {{- if and .Values.operator.api.tokenSecret.name (not .Values.trial.enabled) }}
 ---
 apiVersion: v1

@@ -23,6 +23,10 @@ spec:
             - --data-dir
             - /data
             {{- include "glassbox.reconcilerArguments" . | nindent 12 }}
+            {{- if .Values.config }}
+            - --config
+            - /etc/glassbox/config/config.yaml
+            {{- end }}
           env:
             - name: RUST_LOG
               value: {{ quote .Values.logLevel }}
@@ -35,15 +39,23 @@ spec:
             {{- end }}
           ports:
             - {name: otlp-http, containerPort: 4318}
+            - {name: otlp-grpc, containerPort: 4317}
           {{- include "glassbox.probes" "otlp-http" | nindent 10 }}
           resources: {{- toYaml .Values.trial.resources | nindent 12 }}
           volumeMounts:
+            {{- if .Values.config }}
+            - {name: config, mountPath: /etc/glassbox/config, readOnly: true}
+            {{- end }}
             - {name: tmp, mountPath: /tmp}
             - {name: data, mountPath: /data}
             {{- if $valueStore }}
             - {name: values, mountPath: /var/lib/glassbox/values}
             {{- end }}
       volumes:
+        {{- if .Values.config }}
+        - name: config
+          configMap: {name: {{ include "glassbox.name" . }}-config}
+        {{- end }}
         - name: tmp
           emptyDir: {}
         - name: data

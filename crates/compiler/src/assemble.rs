@@ -156,7 +156,7 @@ impl Trace<'_> {
         }
         let Ok((_, agent)) = self.check(span_id) else { return Some(SpanRefused) };
         let Some(counts) = agent.counts else { return Some(RunNotProvenWhole) };
-        (self.tree.arrived.get(&span_id).copied().unwrap_or_default() != counts).then_some(SpansMissing)
+        (!counts.are_met_by(self.tree.arrived[&span_id])).then_some(SpansMissing)
     }
 
     fn report_lone_spans(&self, assembly: &mut Assembly) {

@@ -103,6 +103,8 @@ pub(crate) struct Agent {
 pub(crate) struct Counts {
     pub tool_calls: usize,
     pub child_runs: usize,
+    /// Without it, the evidence is taken to be on spans that are counted.
+    pub evidence_events: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -226,6 +228,13 @@ impl Tool {
     /// The profile demands an input digest, and no dialect has one.
     pub fn is_pinned(&self) -> bool {
         self.input_digest.is_some()
+    }
+}
+
+impl Counts {
+    pub fn are_met_by(self, arrived: Self) -> bool {
+        (self.tool_calls, self.child_runs) == (arrived.tool_calls, arrived.child_runs)
+            && self.evidence_events.is_none_or(|events| events == arrived.evidence_events.unwrap_or_default())
     }
 }
 

@@ -87,6 +87,7 @@ fn agent(span: &Span, attributes: Attributes) -> Result<Agent, Defect> {
     let cut_short = matches!(status, RunStatus::Failed | RunStatus::Cancelled);
     let tool_calls = attributes.count("glassbox.run.tool_calls").optional()?;
     let child_runs = attributes.count("glassbox.run.child_runs").optional()?;
+    let evidence_events = attributes.count("glassbox.run.evidence_events").optional()?;
     let keyed = |algorithm| if algorithm == "HMAC-SHA256" { Ok(()) } else { Err("HMAC-SHA256".into()) };
     Ok(Agent {
         dialect: Name::new(DIALECT),
@@ -100,7 +101,11 @@ fn agent(span: &Span, attributes: Attributes) -> Result<Agent, Defect> {
         status,
         input_digest: attributes.checked("glassbox.input.digest").optional()?,
         output_digest: if cut_short { output.optional()? } else { Some(output.required()?) },
-        counts: tool_calls.zip(child_runs).map(|(tool_calls, child_runs)| Counts { tool_calls, child_runs }),
+        counts: tool_calls.zip(child_runs).map(|(tool_calls, child_runs)| Counts {
+            tool_calls,
+            child_runs,
+            evidence_events,
+        }),
     })
 }
 

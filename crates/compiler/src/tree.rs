@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use glassbox_dbom::{Name, SpanId};
 
-use crate::fact::{Counts, Fact, Interval, Role};
+use crate::fact::{Agent, Counts, Fact, Interval, Role, Tool};
 use crate::{Defect, Fragment, Settings};
 
 /// One account of a span.
@@ -93,16 +93,18 @@ impl<'a> Tree<'a> {
 
     /// A runtime counts its own spans, even below an agent span of the framework, and none of the framework's.
     fn count(&self) -> HashMap<SpanId, Counts> {
-        let mut arrived = HashMap::<SpanId, Counts>::new();
+        let on_agent = |span| Counts { evidence_events: Some(self.fact(span).reads.len()), ..Counts::default() };
+        let mut arrived: HashMap<_, _> = self.members.keys().map(|&agent| (agent, on_agent(agent))).collect();
         for (&span, place) in &self.places {
             let fact = self.fact(span);
             let foreign = self.fact(place.agent).agent().is_some_and(|agent| !agent.is_pinned());
             let named = fact.named_run().and_then(|run_id| self.claims.get(run_id)).filter(|_| foreign);
             let counts = arrived.entry(named.map_or(place.agent, |agents| agents[0])).or_default();
-            match &fact.role {
-                Role::Tool(tool) => counts.tool_calls += usize::from(tool.is_pinned()),
-                Role::Agent(agent) => counts.child_runs += usize::from(agent.is_pinned()),
-                _ => counts.child_runs += usize::from(fact.starts_run()),
+            if fact.starts_run() {
+                counts.child_runs += usize::from(fact.agent().is_none_or(Agent::is_pinned));
+            } else {
+                counts.tool_calls += usize::from(fact.tool().is_some_and(Tool::is_pinned));
+                *counts.evidence_events.get_or_insert(0) += fact.reads.len();
             }
         }
         arrived

@@ -8,6 +8,7 @@ mod materiality;
 mod otlp;
 mod receipts;
 mod tally;
+mod traffic;
 mod trust;
 mod value_digests;
 mod vectors;
@@ -43,7 +44,7 @@ fn main() -> anyhow::Result<ExitCode> {
 
 fn visit(folder: &Path, tally: &mut Tally) -> anyhow::Result<()> {
     if folder.join("expect.json").exists() {
-        println!("{}: not covered", folder.display());
+        tally.add(folder, traffic::run(folder));
         return Ok(());
     }
     let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
