@@ -106,9 +106,10 @@ fn assess_effect(reliance: &Reliance, effect: &Effect, target: &Target) -> Asses
     if let Some(unknown) = only(&exposed, |read| read.state == EvidenceState::Unknown) {
         return verdict(Reason::MatchedAssetDependencyStateUnknown, unknown);
     }
-    let proven_unread = effect.field.is_some() && reliance.complete && exposed.iter().all(|read| read.field.is_some());
     // A failing check on one field is a warning about the table, unless the field is known to be unread.
     let about_the_table = matches!(effect.kind, ChangeKind::AssertionFailed | ChangeKind::FreshnessIncident);
+    let complete = reliance.complete && !(about_the_table && reliance.beside_unresolved);
+    let proven_unread = effect.field.is_some() && complete && exposed.iter().all(|read| read.field.is_some());
     let mut assessment = match exact {
         Some(outside) if proven_unread => return verdict(spared, outside),
         None if proven_unread => return verdict(Reason::CompleteFieldLineageProvesFieldUnused, all),

@@ -23,6 +23,9 @@ pub struct Reliance {
     pub reads: Vec<Read>,
     /// Whether the reads name every field that was read.
     pub complete: bool,
+    /// Whether the receipt also has evidence that is unresolved, and so might be of any field.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub beside_unresolved: bool,
     /// When the decision stops mattering, if its agent has a lifetime.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Timestamp>,
@@ -75,6 +78,7 @@ impl Influence {
         let lifetime = claims.lifetime_seconds.map(|seconds| SignedDuration::from_secs(seconds.into()));
         for (asset, reliance) in &mut assets {
             reliance.complete = claims.complete_field_lineage.contains(asset);
+            reliance.beside_unresolved = !unresolved.is_empty();
             reliance.expires_at = lifetime.and_then(|lifetime| ended_at.checked_add(lifetime).ok());
             reliance.corrected_for.clone_from(&claims.corrected_for);
         }

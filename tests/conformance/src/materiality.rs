@@ -75,6 +75,9 @@ impl Input {
                 });
             }
         }
+        for reliance in influence.assets.values_mut() {
+            reliance.beside_unresolved = !influence.unresolved.is_empty();
+        }
         let Normalised { entity_urn, kind, occurred_at, schema_field_urn, after_digest } = &self.change;
         let effects = [Effect { kind: kind.parse()?, field: path(schema_field_urn), after: *after_digest }].into();
         let change = Change { asset: entity_urn.clone(), occurred_at: *occurred_at, effects, window: Window::OneOff };
@@ -101,7 +104,7 @@ pub fn check(case: &Case, _: &Keys) -> anyhow::Result<Verdict> {
         "F02" | "F03" => State::Stale,
         // A claim of completeness cannot outweigh gaps in the receipt's own evidence.
         "F04" if on_asset().any(|it| it.schema_field_urn.is_none()) => State::AtRisk,
-        "F04" | "F06" if unresolved => State::Unknown,
+        "F04" if unresolved => State::Unknown,
         // An unread field, a change that is never material, and a read that came after.
         "F06" | "F13" | "F14" => State::Unaffected,
         other => bail!("the right answer to fault {other} is not known"),
