@@ -59,8 +59,9 @@ def test_a_keyed_run_uses_an_earlier_decision_and_its_events_compile(workplace):
     assert "refund-1001" in compiled
 
 
-def test_the_adapter_and_the_stock_instrumentation_record_each_call_once(workplace):
-    run_python(workplace, "support.py")
+def test_the_adapter_records_the_calls_and_the_stock_instrumentation_their_sql(workplace):
+    workplace.write("support.py", page_example("support.py"))
+    workplace.run("bash", "-ec", page_example("support.sh"))
     receipt = workplace.receipt("recorded_support_agent")
     assert actions(receipt) == [
         ("read_order", "READ_ONLY", "SUCCEEDED"),

@@ -3,21 +3,19 @@
 import pytest
 from workplace import PROGRAMS, actions, columns, unproven
 
-
-def script(prefix=""):
-    return [
-        (f"{prefix}read_total", "READ_ONLY", "SUCCEEDED"),
-        (f"{prefix}refund", "IRREVERSIBLE", "BLOCKED"),
-        (f"{prefix}refund", "IRREVERSIBLE", "SUCCEEDED"),
-        (f"{prefix}audit", "UNKNOWN_EFFECT", "FAILED"),
-    ]
+SCRIPT = [
+    ("read_total", "READ_ONLY", "SUCCEEDED"),
+    ("refund", "IRREVERSIBLE", "BLOCKED"),
+    ("refund", "IRREVERSIBLE", "SUCCEEDED"),
+    ("audit", "UNKNOWN_EFFECT", "FAILED"),
+]
 
 
-def assert_played_the_script(workplace, said, models, prefix=""):
+def assert_played_the_script(workplace, said, models):
     assert said.startswith("[1] "), "only the approved refund is made"
-    assert f"the tool {prefix}refund needs an approval" in said
+    assert "the tool refund needs an approval" in said
     receipt = workplace.receipt("recorded")
-    assert actions(receipt) == script(prefix)
+    assert actions(receipt) == SCRIPT
     assert columns(receipt) == {"orders.total"}
     assert [(model["id"], model["version"]) for model in receipt["models"]] == models
     # Of the tool that is not declared.
@@ -36,13 +34,19 @@ def test_a_langgraph_graph(workplace):
 
 
 def test_an_adk_agent(workplace):
-    said = workplace.run("python", PROGRAMS / "with_adk.py", AGENT="recorded")
+    said = workplace.run("python", PROGRAMS / "with_adk.py", "own", AGENT="recorded")
     assert_played_the_script(workplace, said, models=[("scripted", "7")])
+
+
+def test_adks_own_spans_repeat_no_call(workplace):
+    workplace.run("python", PROGRAMS / "with_adk.py", "shared", AGENT="recorded")
+    receipt = workplace.receipt("recorded")
+    assert (actions(receipt), columns(receipt)) == (SCRIPT, {"orders.total"})
 
 
 def test_an_mcp_client(workplace):
     said = workplace.run("python", PROGRAMS / "with_mcp.py", AGENT="recorded")
-    assert_played_the_script(workplace, said, models=[], prefix="shop.")
+    assert_played_the_script(workplace, said, models=[])
 
 
 def test_a_run_with_more_reads_than_a_span_can_hold_is_whole(workplace):

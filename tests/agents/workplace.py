@@ -67,7 +67,7 @@ class Workplace:
         return file
 
     def run(self, *command, **env):
-        """Runs a command with the frameworks' Python, exporting to GlassBox, and gives its output."""
+        """The output of a command that has the frameworks' Python and exports to GlassBox."""
         defaults = {
             "MARKER": MARKER,
             "AGENT": "support_agent",

@@ -1,8 +1,9 @@
-"""Prints what a recorded tool call costs the calling thread, beside plain spans.
+"""Prints the CPU time that a recorded tool call costs the calling thread, beside plain spans.
 
 All go through the stock batch processor. Each figure is the best of many short, interleaved rounds.
 """
 
+from time import thread_time
 from timeit import timeit
 
 from opentelemetry.sdk.trace import TracerProvider
@@ -40,7 +41,8 @@ best = dict.fromkeys(subjects, float("inf"))
 with Recorder(provider).run(Agent("bench", "bench"), None):
     for _ in range(ROUNDS):
         for name, subject in subjects.items():
-            best[name] = min(best[name], timeit(lambda f=subject: f(1001), number=CALLS) / CALLS)
+            seconds = timeit(lambda f=subject: f(1001), timer=thread_time, number=CALLS)
+            best[name] = min(best[name], seconds / CALLS)
             provider.force_flush()
             exporter.clear()
 for name, seconds in best.items():

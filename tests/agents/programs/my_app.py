@@ -21,7 +21,7 @@ def read_order(note: str) -> str:
 
 def issue_refund(order: int) -> str:
     """Refunds an order."""
-    return query(f"INSERT INTO refunds SELECT id, total FROM orders WHERE id = {order}")
+    return query(f"INSERT INTO refunds SELECT id, -total FROM orders WHERE id = {order}")
 
 
 calls = [("read_order", {"note": RAW}), ("issue_refund", {"order": 1001})]

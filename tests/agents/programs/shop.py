@@ -28,18 +28,19 @@ CALLS = [
 refunded = []
 
 
-def recorder():
-    """On the global provider, which a framework's own spans go through as well."""
+def recorder(shared=True):
+    """A provider that is `shared` takes a framework's own spans as well."""
     provider = TracerProvider()
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
-    trace.set_tracer_provider(provider)
-    return glassbox.Recorder()
+    if shared:
+        trace.set_tracer_provider(provider)
+    return glassbox.Recorder(provider)
 
 
-def declarations(prefix=""):
+def declarations():
     tools = [
-        Tool(f"{prefix}read_total", Effect.READ_ONLY, schema={}, **PINS),
-        Tool(f"{prefix}refund", Effect.IRREVERSIBLE, schema={}, **PINS),
+        Tool("read_total", Effect.READ_ONLY, schema={}, **PINS),
+        Tool("refund", Effect.IRREVERSIBLE, schema={}, **PINS),
     ]
     return Declarations(tools, models=[Model("scripted", version="7")], safeguards=safeguards)
 

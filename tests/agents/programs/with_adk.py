@@ -1,6 +1,7 @@
-"""The shop's script, through the adapter for Google's ADK."""
+"""with_adk.py own|shared: the shop's script, through the adapter for Google's ADK."""
 
 import asyncio
+import sys
 
 import shop
 from google.adk.agents import LlmAgent
@@ -22,7 +23,7 @@ class Scripted(BaseLlm):
 
 
 agent = LlmAgent(
-    name=shop.AGENT.id,
+    name="adk_agent",
     model=Scripted(model="scripted"),
     tools=[shop.read_total, shop.refund, shop.audit],
     on_tool_error_callback=lambda **_: {"error": "it failed"},
@@ -30,7 +31,7 @@ agent = LlmAgent(
 app = App(name="shop", root_agent=agent, plugins=[GlassBoxPlugin(shop.declarations())])
 
 
-@shop.recorder().agent(shop.AGENT)
+@shop.recorder(shared=sys.argv[1] == "shared").agent(shop.AGENT)
 async def answer(question):
     events = await InMemoryRunner(app=app).run_debug(question, quiet=True)
     results = [result.response for event in events for result in event.get_function_responses()]

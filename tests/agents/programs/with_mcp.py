@@ -31,7 +31,7 @@ def serve():
 
 async def answer():
     total = Evidence.field(shop.ORDERS, "total", complete=True)
-    middleware = GlassBoxMiddleware("shop", shop.declarations("shop."), lambda uri: total)
+    middleware = GlassBoxMiddleware("shop", shop.declarations(), lambda uri: total)
     server = StdioServerParameters(command=sys.executable, args=[__file__, "serve"], env=os.environ)
     recorder, refusals = shop.recorder(), []
     async with (

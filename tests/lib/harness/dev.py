@@ -6,11 +6,16 @@ from harness.clients import Api, Catalog, Client
 from harness.process import BIN, Server, glassbox, image
 from harness.site import Site
 
-PORTS = {"--port": "the OTLP receiver", "--catalog-port": "the catalog", "--api-port": "the API"}
+PORTS = {
+    "--port": "the OTLP receiver",
+    "--grpc-port": "OTLP over gRPC",
+    "--catalog-port": "the catalog",
+    "--api-port": "the API",
+}
 
 
 class Dev(Site):
-    def __init__(self, directory):
+    def __init__(self, directory, *flags):
         self.data = directory / "data"
         self.values = self.data / "values"
         self.values.mkdir(parents=True)
@@ -19,12 +24,12 @@ class Dev(Site):
         self.approvers, self.signers = keys / "approvers.json", keys / "signers.json"
         # The most talkative level, so that the search for raw values covers every message.
         env = {"GLASSBOX_LAUNCHER": BIN / "static" / "glassbox-launcher", "RUST_LOG": "trace"}
-        command = [BIN / "glassbox", "dev", "--data-dir", self.data]
+        command = [BIN / "glassbox", "dev", "--data-dir", self.data, *flags]
         self.server = Server(command, PORTS, directory / "dev.log", env)
 
     def __enter__(self):
         urls = self.server.start().urls
-        self.receiver = Client(urls["the OTLP receiver"])
+        self.receiver, self.grpc_url = Client(urls["the OTLP receiver"]), urls["OTLP over gRPC"]
         self.api, self.catalog = Api(urls["the API"]), Catalog(urls["the catalog"])
         return self
 

@@ -1,7 +1,8 @@
 """The Model Context Protocol, on the client's side.
 
 Give the middleware to `Client(middleware=[...])`. A server's own hints about its tools are not
-trusted: effects are what the application declares, under the id `<server>.<tool>`.
+trusted: effects are what the application declares. A tool keeps the name that its server gives
+it, by which the receiver knows the server's own span for the same call.
 """
 
 from collections.abc import Callable
@@ -45,8 +46,8 @@ class GlassBoxMiddleware:
 
     async def _call_tool(self, message: MCPMessage[Any], call_next: SendNext) -> dict[str, Any]:
         name, arguments = message.params["name"], message.params.get("arguments") or {}
-        recorded = {"args": [name, arguments], "kwargs": {}}
-        with self._declarations.call(f"{self._server}.{name}", arguments, recorded) as call:
+        recorded = {"server": self._server, "arguments": arguments}
+        with self._declarations.call(name, arguments, recorded) as call:
             # So that what the server records, such as its queries, belongs to this call.
             trace_context: dict[str, str] = {}
             propagate.inject(trace_context)
