@@ -42,7 +42,7 @@ install -D --compare $(GLASSBOX_BIN)/$(1) $(GLASSBOX_BIN)/static/$(1)
 endef
 
 .PHONY: help demo cluster-demo build crds test test-rust test-python test-agents test-transports e2e \
-	conformance bench lint lint-rust lint-python lint-shell lint-chart lint-crds
+	conformance bench bench-queries lint lint-rust lint-python lint-shell lint-chart lint-crds
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -104,6 +104,10 @@ else
 bench:
 	@$(MAKE) --no-print-directory bench PROFILE=release
 endif
+
+bench-queries: build ## Time the API over a million decisions on PostgreSQL
+	@$(estate)/install python
+	PYTHONPATH=tests/lib $(estate)/with postgres -- python tests/bench/queries.py
 
 lint: lint-python lint-shell lint-chart lint-rust lint-crds ## Run every lint
 

@@ -51,6 +51,7 @@ CREATE INDEX refusals_by_run ON refusals (run_id);
 CREATE INDEX refusals_by_time ON refusals (recorded_at);
 
 -- An index over receipts: one row a decision, pointing at its best-informed receipt.
+-- It is blind if that receipt is known to lack reads or spans.
 CREATE TABLE runs (
     seq      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     run_id   text   NOT NULL UNIQUE,
@@ -59,10 +60,13 @@ CREATE TABLE runs (
     origin   bytea  NOT NULL,
     ended_at bigint NOT NULL,
     revision bigint NOT NULL,
+    blind    bigint NOT NULL,
     receipt  bytea  NOT NULL
 );
 CREATE INDEX runs_by_trace ON runs (trace_id);
 CREATE INDEX runs_by_agent ON runs (agent, seq);
+CREATE INDEX runs_by_time ON runs (ended_at, seq);
+CREATE INDEX runs_blind ON runs (seq) WHERE blind = 1;
 
 CREATE TABLE receipts (
     id            bytea  PRIMARY KEY,
@@ -148,7 +152,7 @@ CREATE TABLE withdrawals (
     PRIMARY KEY (campaign, run, basis, revision)
 );
 
-CREATE TABLE releases (id bytea PRIMARY KEY, body bytea NOT NULL);
+CREATE TABLE releases (id bytea PRIMARY KEY, body bytea NOT NULL, applied_at bigint NOT NULL);
 
 CREATE TABLE released (
     campaign bigint NOT NULL,
@@ -174,6 +178,8 @@ CREATE TABLE approvals (
     body          bytea  NOT NULL,
     authorized_at bigint NOT NULL
 );
+CREATE INDEX approvals_by_time ON approvals (authorized_at, id);
+CREATE INDEX approvals_by_campaign ON approvals (campaign, authorized_at, id);
 
 CREATE TABLE approval_ends (approval bytea PRIMARY KEY, reason text NOT NULL, ended_at bigint NOT NULL);
 
@@ -195,7 +201,7 @@ CREATE TABLE supersessions (
     successor bytea  NOT NULL,
     body      bytea  NOT NULL
 );
-CREATE INDEX supersessions_by_approval ON supersessions (approval);
+CREATE INDEX supersessions_by_approval ON supersessions (approval, run);
 
 -- The findings that stand, and what has become of each.
 CREATE VIEW verdicts AS
@@ -209,6 +215,30 @@ FROM findings f
 WHERE NOT EXISTS (
     SELECT 1 FROM withdrawals w
     WHERE w.campaign = f.campaign AND w.run = f.run AND w.basis = f.basis AND w.revision = f.revision
+);
+
+-- An index over verdicts, for browsing: each run's worst open finding, and how it is counted in `shares`.
+CREATE TABLE standings (run bigint PRIMARY KEY, severity bigint, counted bytea NOT NULL);
+CREATE INDEX standings_held ON standings (severity, run) WHERE severity IS NOT NULL;
+
+-- How many decisions each campaign has hit. Campaign 0 is all of them, and counts a decision once.
+CREATE TABLE shares (
+    campaign   bigint NOT NULL,
+    agent      text   NOT NULL,
+    reason     text   NOT NULL,
+    settlement text   NOT NULL,
+    decisions  bigint NOT NULL,
+    PRIMARY KEY (campaign, agent, reason, settlement)
+);
+CREATE INDEX shares_open ON shares (campaign) WHERE settlement = 'OPEN' AND decisions > 0;
+
+-- How many decisions were made, held and recovered in each hour. Writers spread over shards.
+CREATE TABLE activity (
+    hour      bigint NOT NULL,
+    series    text   NOT NULL,
+    shard     bigint NOT NULL,
+    decisions bigint NOT NULL,
+    PRIMARY KEY (hour, series, shard)
 );
 
 -- The outboxes and the leased work. An obligation is open while done < wanted.

@@ -52,10 +52,13 @@ CREATE TABLE runs (
     origin   BLOB    NOT NULL,
     ended_at INTEGER NOT NULL,
     revision INTEGER NOT NULL,
+    blind    INTEGER NOT NULL,
     receipt  BLOB    NOT NULL
 ) STRICT;
 CREATE INDEX runs_by_trace ON runs (trace_id);
 CREATE INDEX runs_by_agent ON runs (agent, seq);
+CREATE INDEX runs_by_time ON runs (ended_at, seq);
+CREATE INDEX runs_blind ON runs (seq) WHERE blind = 1;
 
 CREATE TABLE receipts (
     id            BLOB    PRIMARY KEY,
@@ -134,7 +137,7 @@ CREATE TABLE withdrawals (
     PRIMARY KEY (campaign, run, basis, revision)
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE releases (id BLOB PRIMARY KEY, body BLOB NOT NULL) STRICT;
+CREATE TABLE releases (id BLOB PRIMARY KEY, body BLOB NOT NULL, applied_at INTEGER NOT NULL) STRICT;
 
 CREATE TABLE released (
     campaign INTEGER NOT NULL,
@@ -160,6 +163,8 @@ CREATE TABLE approvals (
     body          BLOB    NOT NULL,
     authorized_at INTEGER NOT NULL
 ) STRICT;
+CREATE INDEX approvals_by_time ON approvals (authorized_at, id);
+CREATE INDEX approvals_by_campaign ON approvals (campaign, authorized_at, id);
 
 CREATE TABLE approval_ends (approval BLOB PRIMARY KEY, reason TEXT NOT NULL, ended_at INTEGER NOT NULL) STRICT;
 
@@ -179,7 +184,7 @@ CREATE TABLE supersessions (
     successor BLOB    NOT NULL,
     body      BLOB    NOT NULL
 ) STRICT;
-CREATE INDEX supersessions_by_approval ON supersessions (approval);
+CREATE INDEX supersessions_by_approval ON supersessions (approval, run);
 
 CREATE VIEW verdicts AS
 SELECT f.*,
@@ -193,6 +198,27 @@ WHERE NOT EXISTS (
     SELECT 1 FROM withdrawals w
     WHERE w.campaign = f.campaign AND w.run = f.run AND w.basis = f.basis AND w.revision = f.revision
 );
+
+CREATE TABLE standings (run INTEGER PRIMARY KEY, severity INTEGER, counted BLOB NOT NULL) STRICT;
+CREATE INDEX standings_held ON standings (severity, run) WHERE severity IS NOT NULL;
+
+CREATE TABLE shares (
+    campaign   INTEGER NOT NULL,
+    agent      TEXT    NOT NULL,
+    reason     TEXT    NOT NULL,
+    settlement TEXT    NOT NULL,
+    decisions  INTEGER NOT NULL,
+    PRIMARY KEY (campaign, agent, reason, settlement)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX shares_open ON shares (campaign) WHERE settlement = 'OPEN' AND decisions > 0;
+
+CREATE TABLE activity (
+    hour      INTEGER NOT NULL,
+    series    TEXT    NOT NULL,
+    shard     INTEGER NOT NULL,
+    decisions INTEGER NOT NULL,
+    PRIMARY KEY (hour, series, shard)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE obligations (
     duty         TEXT    NOT NULL,

@@ -32,7 +32,8 @@ fn main() -> ExitCode {
 impl Operator {
     async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
         let client = kube::Client::try_default().await.context("cannot find a Kubernetes cluster")?;
-        let server = self.server.open(Pods::new(client.clone(), self.pods)).await?;
+        let mut server = self.server.open(Pods::new(client.clone(), self.pods)).await?;
+        server.surroundings.namespace = Some(self.namespace.clone());
         let (publisher, approvers) = (server.control.publisher.clone(), server.control.approvers.clone());
         tokio::join!(server.run(stop), reconcile(client, &self.namespace, publisher, approvers, stop)).0
     }

@@ -2,7 +2,9 @@
 
 import pytest
 from harness.dev import Dev
+from harness.recall import Recall
 from harness.scenario import Scenario
+from harness.split import Split
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +23,10 @@ def own_site(tmp_path):
 @pytest.fixture
 def scenario(site):
     return Scenario(site)
+
+
+@pytest.fixture(scope="session", params=[Dev, Split], ids=["sqlite", "postgres"])
+def recall(request, tmp_path_factory):
+    """For the tests that change nothing. Only the site on PostgreSQL asks for a token."""
+    with request.param(tmp_path_factory.mktemp("recall")) as site:
+        yield Recall(site)

@@ -10,6 +10,7 @@ use glassbox_compiler::Settings;
 use glassbox_control::{Control, Executor, intake};
 use glassbox_datahub::changelog::Decoder;
 use glassbox_datahub::{Client, Endpoint};
+use glassbox_forensics::{Forensics, Surroundings};
 use glassbox_operator::{PodArgs, Pods, reconcile};
 use glassbox_publisher::Publisher;
 use glassbox_receiver::{ConfigFile, Ingest, Limits, Ports, upkeep};
@@ -64,6 +65,8 @@ struct Parts {
     /// The port of the read-only API
     #[arg(long, default_value_t = 8788)]
     api_port: u16,
+    #[command(flatten)]
+    surroundings: Surroundings,
 }
 
 impl Dev {
@@ -74,7 +77,8 @@ impl Dev {
 }
 
 impl Trial {
-    pub async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
+    pub async fn run(mut self, stop: &CancellationToken) -> anyhow::Result<()> {
+        self.parts.surroundings.namespace = Some(self.namespace.clone());
         let client = kube::Client::try_default().await.context("cannot find a Kubernetes cluster")?;
         let (store, directory) = (self.parts.open().await?, DataDir(self.parts.data_dir.clone()));
         let everywhere = IpAddr::V4(Ipv4Addr::UNSPECIFIED);
@@ -119,7 +123,10 @@ impl Parts {
             Control { publisher, notary, approvers: PolicyFile::new(directory.approvers()), values, executor };
         let otlp =
             glassbox_receiver::router(ingest.clone(), Settings::default(), config, otlp_guard, Limits::default());
-        let api = glassbox_forensics::router(store.clone(), Guard::OPEN);
+        let (signers, approvers) = (Some(control.notary.policy().clone()), Some(control.approvers.clone()));
+        let surroundings =
+            Surroundings { data_dir: Some(std::path::absolute(&self.data_dir)?), ..self.surroundings.clone() };
+        let api = Forensics { store: store.clone(), signers, approvers, surroundings }.router(Guard::OPEN);
 
         // The catalog stops last, so that work in flight can still be published.
         let others_stopped = CancellationToken::new();

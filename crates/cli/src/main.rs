@@ -10,8 +10,8 @@ mod events;
 mod inspect;
 mod keys;
 mod output;
-mod release;
 mod refusals;
+mod release;
 mod replay;
 mod verify;
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Context as _;
 use glassbox_datahub::Url;
+use glassbox_forensics::{Forensics, Surroundings};
 use glassbox_publisher::{Publisher, Webhook};
 use glassbox_service::{DataHubArgs, Guard, PolicyFile, SigningArgs, StateArgs};
 use glassbox_service::{health, listen, plain_url, secret, serve};
@@ -43,6 +44,8 @@ pub struct ServerArgs {
     #[arg(long, default_value_t = 8788)]
     api_port: u16,
     #[command(flatten)]
+    surroundings: Surroundings,
+    #[command(flatten)]
     transport: TransportArgs,
     #[command(flatten)]
     signing: SigningArgs,
@@ -56,6 +59,8 @@ pub struct ServerArgs {
 pub struct Server<E> {
     /// Its workers.
     pub control: Control<E>,
+    /// What the commands that it suggests must fit.
+    pub surroundings: Surroundings,
     transport: Transport,
     probes: TcpListener,
     api: TcpListener,
@@ -73,6 +78,7 @@ impl ServerArgs {
         let values = self.value_store.map(ValueStore::new);
         Ok(Server {
             control: Control { publisher, notary, approvers, values, executor },
+            surroundings: Surroundings { data_dir: self.state.data_dir, ..self.surroundings },
             probes: listen("the health check", self.bind, self.port).await?,
             api: listen("the API", self.api_bind, self.api_port).await?,
             guard,
@@ -93,7 +99,9 @@ impl<E: Executor> Server<E> {
     /// Runs intake, the workers, the health routes and the API until `stop`.
     pub async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
         let store = self.control.publisher.store();
-        let api_routes = glassbox_forensics::router(store.clone(), self.guard).merge(health(store));
+        let (signers, approvers) = (Some(self.control.notary.policy().clone()), Some(self.control.approvers.clone()));
+        let forensics = Forensics { store: store.clone(), signers, approvers, surroundings: self.surroundings };
+        let api_routes = forensics.router(self.guard).merge(health(store));
         let (probes, api, intake, ()) = tokio::join!(
             serve(self.probes, health(store), stop),
             serve(self.api, api_routes, stop),

@@ -199,6 +199,16 @@ impl TrustPolicy {
         Self::new(policy_id, minimum_trusted_signatures, signers)
     }
 
+    /// The keys that it lists.
+    pub fn signers(&self) -> &[TrustedSigner] {
+        &self.0.signers
+    }
+
+    /// How many trusted signatures it needs.
+    pub fn threshold(&self) -> usize {
+        self.0.minimum_trusted_signatures
+    }
+
     /// The id under which `key` is listed.
     pub fn id_of(&self, key: &PublicKey) -> Option<&KeyId> {
         self.0.signers.iter().find(|signer| signer.public_key == *key).map(|signer| &signer.key_id)

@@ -10,8 +10,11 @@ use axum::routing::get;
 use axum::serve::ListenerExt as _;
 use glassbox_dbom::Digest;
 use glassbox_state::Store;
+use hmac::{Hmac, KeyInit as _, Mac as _};
+use jiff::Timestamp;
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use secrecy::{ExposeSecret as _, SecretString};
+use sha2::Sha256;
 use subtle::ConstantTimeEq as _;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -37,13 +40,34 @@ impl Guard {
         Ok(Self(token.map(|token| Digest::of(token.expose_secret()))))
     }
 
+    /// Whether it asks for no token.
+    pub fn is_open(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// Whether a request with these headers may go on.
     pub fn admits(&self, headers: &HeaderMap) -> bool {
-        let Some(expected) = self.0 else { return true };
         let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        given.is_some_and(|(scheme, token)| {
-            scheme.eq_ignore_ascii_case("bearer") && Digest::of(token.trim()).0.ct_eq(&expected.0).into()
-        })
+        self.is_open()
+            || given.is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && self.accepts(token))
+    }
+
+    /// Whether this is the token.
+    pub fn accepts(&self, token: &str) -> bool {
+        self.0.is_none_or(|expected| Digest::of(token.trim()).0.ct_eq(&expected.0).into())
+    }
+
+    /// What a browser keeps in place of the token. It lapses at `until`, or when the token changes.
+    pub fn pass(&self, until: Timestamp) -> String {
+        let (until, key) = (until.as_second().to_string(), self.0.unwrap_or(Digest::UNKNOWN));
+        let mac = Hmac::<Sha256>::new_from_slice(&key.0).expect("HMAC takes any key").chain_update(&until);
+        format!("{until}.{}", Digest(mac.finalize().into_bytes().into()))
+    }
+
+    /// Whether `pass` is one of ours, and has not lapsed.
+    pub fn honours(&self, pass: &str, now: Timestamp) -> bool {
+        let until = pass.split_once('.').and_then(|(until, _)| Timestamp::from_second(until.parse().ok()?).ok());
+        until.is_some_and(|until| now < until && self.pass(until).as_bytes().ct_eq(pass.as_bytes()).into())
     }
 }
 

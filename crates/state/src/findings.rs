@@ -8,7 +8,7 @@ use glassbox_materiality::{Assessment, CampaignId, Reliance, State};
 use glassbox_replay::QuarantineName;
 
 use crate::sql::{Json, Session, sql};
-use crate::{Duty, Error, obligations, uses};
+use crate::{Duty, Error, obligations, standings, uses};
 
 /// A campaign, by its row and by its id.
 pub(crate) type CampaignKey = (i64, CampaignId);
@@ -119,8 +119,10 @@ pub(crate) async fn request_writeback(
     runs: Vec<i64>,
     campaigns: Vec<Digest>,
 ) -> Result<(), Error> {
-    let statement = sql("SELECT id FROM receipts WHERE run IN (SELECT seq FROM {batch})").column("seq", runs);
+    let statement = sql("SELECT id FROM receipts WHERE run IN (SELECT seq FROM {batch})").column("seq", runs.clone());
     let receipts: Vec<_> = statement.all::<(Digest,)>(session).await?.into_iter().map(|(id,)| id).collect();
     obligations::request(session, Duty::Tag, receipts).await?;
-    obligations::request(session, Duty::Incident, campaigns).await
+    obligations::request(session, Duty::Incident, campaigns).await?;
+    // Last: with the tags' rows locked, no other transaction can be about to commit a finding on these runs.
+    standings::refresh(session, runs.into_iter().collect()).await
 }

@@ -6,32 +6,44 @@
 //!
 //! Each statement is written once. The private `sql` module holds all that differs between engines.
 
+mod activity;
 mod approvals;
 mod arrivals;
 mod audit;
 mod campaigns;
 mod decisions;
 mod findings;
+mod history;
 mod intake;
+mod listings;
+mod lookup;
 mod obligations;
 mod quarantines;
 mod receipts;
 mod recoveries;
 mod releases;
 mod scan;
+mod search;
 mod sql;
 mod staging;
+mod standings;
 mod store;
 mod uses;
 mod watchlist;
 
+pub use activity::Series;
 pub use audit::AuditRecord;
-pub use decisions::{Decision, Filter, Finding, Page};
+pub use decisions::{Decision, Finding};
+pub use history::{History, Work};
 pub use intake::Miss;
+pub use listings::{Authorization, Listed};
+pub use lookup::{Prefix, Record};
 pub use obligations::{Backlog, Due, Duty, Lease};
 pub use quarantines::{Campaign, HeldDecision, Quarantine};
 pub use receipts::{Entry, Registered};
 pub use recoveries::Replayed;
+pub use search::{Filter, Page};
 pub use staging::{QuietTrace, RecordedRefusal, Staged};
+pub use standings::Share;
 pub use store::{Error, Location, Store};
 pub use watchlist::Watched;

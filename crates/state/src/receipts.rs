@@ -7,11 +7,11 @@ use std::time::Duration;
 use glassbox_compiler::{Refusal, Run};
 use glassbox_dbom::{Claims, Digest, Name, Payload, Receipt, ReceiptId, Unproven, Urn};
 use glassbox_materiality::subjects::{self, DecisionRef};
-use glassbox_materiality::{Influence, Reliance};
+use glassbox_materiality::{Influence, Reliance, Standing, State};
 use jiff::Timestamp;
 
 use crate::sql::{Json, Session, sql};
-use crate::{Duty, Error, Lease, Staged, Store, arrivals, obligations, staging, watchlist};
+use crate::{Duty, Error, Lease, Staged, Store, activity, arrivals, obligations, staging, watchlist};
 
 /// A signed receipt, with all that is stored of it worked out before any lock is taken.
 #[derive(Debug)]
@@ -65,6 +65,10 @@ impl Entry {
         self.index.iter().chain([(&self.itself.0, &self.itself.1)])
     }
 
+    fn is_blind(&self) -> bool {
+        Standing::of(std::iter::empty(), &self.unproven, false).state == State::Unknown
+    }
+
     fn run_id(&self) -> &Name {
         &self.receipt.payload().run.run_id
     }
@@ -113,6 +117,8 @@ pub(crate) async fn insert(session: &mut Session, entries: &[Entry], term: Durat
     let advanced = advance_runs(session, &by_run).await?;
     let fresh: Vec<(i64, &Entry)> = advanced.iter().map(|(seq, run_id)| (*seq, by_run[run_id])).collect();
 
+    activity::count_new(session, fresh.iter().map(|(seq, entry)| (*seq, entry.receipt.payload().run.time())).collect())
+        .await?;
     sql("INSERT INTO receipts (id, run, unproven, body, registered_at)
          SELECT id, run, gaps, body, {now} FROM {batch} WHERE true ON CONFLICT DO NOTHING")
     .column("id", fresh.iter().map(|(_, entry)| entry.receipt.id()))
@@ -146,9 +152,9 @@ pub(crate) async fn insert(session: &mut Session, entries: &[Entry], term: Durat
 /// Points each run at its entry, if that is the run's first or knows more. Returns those runs.
 async fn advance_runs(session: &mut Session, entries: &BTreeMap<&Name, &Entry>) -> Result<Vec<(i64, Name)>, Error> {
     let runs = || entries.values().map(|entry| &entry.receipt.payload().run);
-    sql("INSERT INTO runs (run_id, agent, trace_id, origin, ended_at, revision, receipt)
-         SELECT run_id, agent, trace_id, origin, ended_at, revision, receipt FROM {batch} WHERE true
-         ON CONFLICT (run_id) DO UPDATE SET revision = excluded.revision, receipt = excluded.receipt
+    sql("INSERT INTO runs (run_id, agent, trace_id, origin, ended_at, revision, blind, receipt)
+         SELECT run_id, agent, trace_id, origin, ended_at, revision, blind, receipt FROM {batch} WHERE true
+         ON CONFLICT (run_id) DO UPDATE SET revision = excluded.revision, blind = excluded.blind, receipt = excluded.receipt
              WHERE runs.origin = excluded.origin AND runs.revision < excluded.revision
          RETURNING seq, run_id")
     .column("run_id", runs().map(|run| run.run_id.clone()))
@@ -157,6 +163,7 @@ async fn advance_runs(session: &mut Session, entries: &BTreeMap<&Name, &Entry>) 
     .column("origin", entries.values().map(|entry| entry.origin.clone()))
     .column("ended_at", runs().map(glassbox_dbom::receipt::Run::time))
     .column("revision", entries.values().map(|entry| entry.revision))
+    .column("blind", entries.values().map(|entry| i64::from(entry.is_blind())))
     .column("receipt", entries.values().map(|entry| entry.receipt.id()))
     .all(session)
     .await

@@ -16,11 +16,12 @@ impl Store {
     pub async fn lift(&self, waiver: &Waiver<'_>) -> Result<Result<(), ReleaseDenial>, Error> {
         let (release, terms) = (waiver.release(), &waiver.release().terms);
         let mut session = self.pool.barrier().await?;
-        let new = sql("INSERT INTO releases (id, body) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id")
-            .bind(terms.id())
-            .bind(Json(release))
-            .first::<(Vec<u8>,)>(&mut session)
-            .await?;
+        let new = sql("INSERT INTO releases (id, body, applied_at) VALUES ($1, $2, {now})
+                       ON CONFLICT DO NOTHING RETURNING id")
+        .bind(terms.id())
+        .bind(Json(release))
+        .first::<(Vec<u8>,)>(&mut session)
+        .await?;
         if new.is_none() {
             return Ok(Ok(()));
         }

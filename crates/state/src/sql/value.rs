@@ -1,7 +1,7 @@
 //! Domain types as integers, text and bytes: the three kinds of value that both engines share.
 
 use glassbox_dbom::{Digest, Name, ReceiptId, SpanId, TraceId, Urn};
-use glassbox_materiality::{CampaignId, Settlement};
+use glassbox_materiality::{CampaignId, Reason, Settlement};
 use glassbox_replay::{ApprovalId, BundleId, End, Installation, PlanId, QuarantineName, SupersessionId};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -12,7 +12,7 @@ use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::sqlite::SqliteRow;
 use sqlx::{Arguments, Decode, Encode, Postgres, Row as _, Sqlite, Type};
 
-use crate::{Duty, Error};
+use crate::{Duty, Error, Series};
 
 pub(crate) enum Argument {
     Integer(Option<i64>),
@@ -105,7 +105,7 @@ stored! {
     u64, usize as i64: |number| number.try_into().unwrap_or(i64::MAX), |number| number.try_into().ok();
     Timestamp as i64: Timestamp::as_millisecond, |time| Self::from_millisecond(time).ok();
     String as String: |text| text, Some;
-    Name, Installation, QuarantineName, Settlement, Urn, End, Duty as String: |code| code.to_string(), |text| text.parse().ok();
+    Name, Installation, QuarantineName, Reason, Settlement, Urn, End, Duty, Series as String: |code| code.to_string(), |text| text.parse().ok();
     Vec<u8> as Vec<u8>: |bytes| bytes, Some;
     Digest, TraceId, SpanId as Vec<u8>: |id| id.0.into(), |bytes| bytes.try_into().ok().map(Self);
     ReceiptId, CampaignId, PlanId, BundleId, ApprovalId, SupersessionId as Vec<u8>:

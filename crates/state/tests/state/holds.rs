@@ -19,7 +19,7 @@ on_both_engines!(
 );
 
 /// The release of all that `change` holds now.
-async fn terms(store: &Store, change: &Change) -> Terms {
+pub async fn terms(store: &Store, change: &Change) -> Terms {
     let hold = store.campaign(change.campaign()).await.unwrap().unwrap().quarantines.remove(0);
     let (installation, reason) = (store.installation().clone(), "the prices were checked".to_owned());
     Terms {
@@ -32,7 +32,7 @@ async fn terms(store: &Store, change: &Change) -> Terms {
     }
 }
 
-async fn lift(store: &Store, terms: Terms) -> Result<(), ReleaseDenial> {
+pub async fn lift(store: &Store, terms: Terms) -> Result<(), ReleaseDenial> {
     let ana = signer("ana");
     let policy = TrustPolicy::new("test".parse().unwrap(), 1, vec![TrustedSigner::active(&ana, at(0).into())]).unwrap();
     let mut release = Release { terms, signatures: Vec::new() };

@@ -105,6 +105,7 @@ async fn every_schedule_ends_in_the_same_findings(engine: Engine) {
         tokio::join!(senders, assessor(), assessor());
         assess(&store).await;
         assert_eq!(findings(&store).await, expected, "schedule {seed}");
+        crate::browsing::assert_indexes_agree(&store).await;
     }
 }
 
