@@ -7,6 +7,7 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::parts::unchanged;
 use crate::{Counts, InvalidSpec, Period, Status};
 
 const MAX_LISTED_CHANGES: usize = 16;
@@ -32,9 +33,8 @@ type CampaignStatus = Status<CampaignDetail>;
     "has(self.id) ? !has(self.window) && !has(self.fields) && !self.dryRun : has(self.window) && has(self.reason)"
 ).message("give a window and a reason; id is for the campaigns that the operator makes"))]
 #[x_kube(validation = Rule::new(
-    "self.asset == oldSelf.asset && self.?fields == oldSelf.?fields && self.?window == oldSelf.?window \
-     && self.?reason == oldSelf.?reason && self.?id == oldSelf.?id && self.?occurredAt == oldSelf.?occurredAt \
-     && self.?summary == oldSelf.?summary && self.?changes == oldSelf.?changes && (oldSelf.dryRun || !self.dryRun)"
+    unchanged(&["asset", "fields", "window", "reason", "id", "occurredAt", "summary", "changes"])
+        + " && (oldSelf.dryRun || !self.dryRun)"
 ).message("a Campaign's spec is immutable, except for turning dryRun off"))]
 #[serde(rename_all = "camelCase")]
 pub struct CampaignSpec {

@@ -45,6 +45,13 @@ pub struct ApproverSignature {
     pub value: String,
 }
 
+/// The CEL rule that none of `fields` is edited, added or removed. The API server cannot bound the cost of the
+/// shorter `self.?a == oldSelf.?a`, and refuses a CRD that has it.
+pub(crate) fn unchanged(fields: &[&str]) -> String {
+    let same = |it| format!("(has(self.{it}) ? has(oldSelf.{it}) && self.{it} == oldSelf.{it} : !has(oldSelf.{it}))");
+    fields.iter().map(same).collect::<Vec<_>>().join(" && ")
+}
+
 impl InvalidSpec {
     pub(crate) fn new(field: &'static str, cause: &str) -> Self {
         Self { field, cause: cause.to_owned() }

@@ -7,6 +7,7 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::parts::unchanged;
 use crate::status::count;
 use crate::{ApproverSignature, Counts, InvalidSpec, Period, Status};
 
@@ -32,10 +33,8 @@ type QuarantineStatus = Status<QuarantineDetail>;
     "has(self.campaign) ? has(self.agent) && !has(self.receipts) && !has(self.window) && !has(self.reason) \
      : has(self.reason) && has(self.receipts) != has(self.agent) && has(self.agent) == has(self.window)"
 ).message("give receipts and a reason, or an agent, a window and a reason"))]
-#[x_kube(validation = Rule::new(
-    "self.?campaign == oldSelf.?campaign && self.?agent == oldSelf.?agent && self.?receipts == oldSelf.?receipts \
-     && self.?window == oldSelf.?window && self.?reason == oldSelf.?reason"
-).message("a Quarantine's spec is immutable, except for its release"))]
+#[x_kube(validation = Rule::new(unchanged(&["campaign", "agent", "receipts", "window", "reason"]))
+    .message("a Quarantine's spec is immutable, except for its release"))]
 pub struct QuarantineSpec {
     /// Written by the operator: the id of the campaign that holds the decisions.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -142,11 +142,7 @@ spec:
             - message: give a window and a reason; id is for the campaigns that the operator makes
               rule: "has(self.id) ? !has(self.window) && !has(self.fields) && !self.dryRun : has(self.window) && has(self.reason)"
             - message: a Campaign's spec is immutable, except for turning dryRun off
-              rule: >-
-                self.asset == oldSelf.asset && self.?fields == oldSelf.?fields && self.?window
-                == oldSelf.?window && self.?reason == oldSelf.?reason && self.?id == oldSelf.?id
-                && self.?occurredAt == oldSelf.?occurredAt && self.?summary == oldSelf.?summary
-                && self.?changes == oldSelf.?changes && (oldSelf.dryRun || !self.dryRun)
+              rule: "(has(self.asset) ? has(oldSelf.asset) && self.asset == oldSelf.asset : !has(oldSelf.asset)) && (has(self.fields) ? has(oldSelf.fields) && self.fields == oldSelf.fields : !has(oldSelf.fields)) && (has(self.window) ? has(oldSelf.window) && self.window == oldSelf.window : !has(oldSelf.window)) && (has(self.reason) ? has(oldSelf.reason) && self.reason == oldSelf.reason : !has(oldSelf.reason)) && (has(self.id) ? has(oldSelf.id) && self.id == oldSelf.id : !has(oldSelf.id)) && (has(self.occurredAt) ? has(oldSelf.occurredAt) && self.occurredAt == oldSelf.occurredAt : !has(oldSelf.occurredAt)) && (has(self.summary) ? has(oldSelf.summary) && self.summary == oldSelf.summary : !has(oldSelf.summary)) && (has(self.changes) ? has(oldSelf.changes) && self.changes == oldSelf.changes : !has(oldSelf.changes)) && (oldSelf.dryRun || !self.dryRun)"
           status:
             default:
               observedGeneration: -1
@@ -474,10 +470,7 @@ spec:
             - message: give receipts and a reason, or an agent, a window and a reason
               rule: "has(self.campaign) ? has(self.agent) && !has(self.receipts) && !has(self.window) && !has(self.reason) : has(self.reason) && has(self.receipts) != has(self.agent) && has(self.agent) == has(self.window)"
             - message: a Quarantine's spec is immutable, except for its release
-              rule: >-
-                self.?campaign == oldSelf.?campaign && self.?agent == oldSelf.?agent &&
-                self.?receipts == oldSelf.?receipts && self.?window == oldSelf.?window && self.?reason
-                == oldSelf.?reason
+              rule: "(has(self.campaign) ? has(oldSelf.campaign) && self.campaign == oldSelf.campaign : !has(oldSelf.campaign)) && (has(self.agent) ? has(oldSelf.agent) && self.agent == oldSelf.agent : !has(oldSelf.agent)) && (has(self.receipts) ? has(oldSelf.receipts) && self.receipts == oldSelf.receipts : !has(oldSelf.receipts)) && (has(self.window) ? has(oldSelf.window) && self.window == oldSelf.window : !has(oldSelf.window)) && (has(self.reason) ? has(oldSelf.reason) && self.reason == oldSelf.reason : !has(oldSelf.reason))"
           status:
             default:
               observedGeneration: -1
