@@ -51,6 +51,8 @@ start_control_plane() {
   spawn etcd "${in_network[@]}" etcd --data-dir "$state/etcd"
   spawn apiserver "${in_network[@]}" kube-apiserver --etcd-servers http://127.0.0.1:2379 \
     --advertise-address "$node_ip" --service-cluster-ip-range 10.96.0.0/16 \
+    --feature-gates MutatingAdmissionPolicy=true \
+    --runtime-config admissionregistration.k8s.io/v1beta1=true \
     --authorization-mode Node,RBAC --client-ca-file "$pki/ca.crt" \
     --tls-cert-file "$pki/apiserver.crt" --tls-private-key-file "$pki/apiserver.key" \
     --kubelet-client-certificate "$pki/apiserver-kubelet-client.crt" \
@@ -104,13 +106,26 @@ imageGCHighThresholdPercent: 100
 evictionHard: {memory.available: 100Mi}
 authentication: {x509: {clientCAFile: $pki/ca.crt}}
 END
-  spawn kubelet "${on_node[@]}" kubelet --config "$state/kubelet.yaml" \
+  # To enter the node's processes nsenter forks, so stopping it would not stop the kubelet by itself.
+  spawn kubelet "${on_node[@]}" setpriv --pdeathsig KILL kubelet --config "$state/kubelet.yaml" \
     --kubeconfig "$state/kubeconfig/kubelet.conf" --root-dir "$state/kubelet" \
     --cert-dir "$state/kubelet/pki" --hostname-override node --node-ip "$node_ip"
   spawn proxy "${in_network[@]}" kube-proxy --kubeconfig "$kubeconfig" --hostname-override node \
     --cluster-cidr $pod_subnet --conntrack-max-per-core 0
   await kubelet admin wait --for condition=Ready node/node --timeout 1s
   await controllers admin get serviceaccount default
+}
+
+# Leaves no object and no running container, and stops nothing gracefully. Images and certificates stay.
+destroy_kubernetes() {
+  local name container tasks=("${on_node[@]}" ctr --address "$state/containerd.sock" --namespace k8s.io tasks)
+  for name in "${kubernetes_daemons[@]}"; do
+    [[ $name == containerd ]] || stop "$name" KILL
+  done
+  for container in $("${tasks[@]}" list --quiet); do
+    "${tasks[@]}" kill --signal KILL "$container" 2>/dev/null || true # it may have ended since the listing
+  done
+  rm -rf "$state/etcd" "$state/discovery"
 }
 
 start_kubernetes() {
