@@ -3,7 +3,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "glassbox.metadata" (list . "operator") | nindent 2 }}
 ---
-# The operator can neither create an approval nor change or delete any spec.
+# The operator can change no spec, and can neither create nor delete an approval.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{- include "glassbox.metadata" (list . "operator") | nindent 2 }}
