@@ -12,8 +12,8 @@ from harness.scenario import Scenario
 
 
 def pytest_collection_modifyitems(items):
-    """The tests that look over what all the others left behind come last."""
-    items.sort(key=lambda item: "aftermath" in item.fixturenames)
+    """Last come the tests that look over what the others left, then those that take it apart."""
+    items.sort(key=lambda it: (it.path.stem == "test_lifecycle", "aftermath" in it.fixturenames))
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,13 @@
 """The story on Kubernetes: what `Story` asserts anywhere, and what the resources show."""
 
-from harness.kubernetes import conditions
-from harness.process import eventually
-from harness.release import Trial, name_of
-from harness.story import ORDERS, Story
+import time
+
+from harness.clients import schema
+from harness.kubernetes import Background, conditions
+from harness.manual import example
+from harness.process import now
+from harness.release import name_of
+from harness.story import COLUMNS, ORDERS, Story, marked, run_agents
 
 
 def test_the_story_in_production(site):
@@ -49,12 +53,49 @@ def test_the_story_in_production(site):
         kubectl.await_events(resource, events)
 
 
-def test_the_story_in_the_trial(cluster, tmp_path):
-    with Trial(tmp_path) as site:
-        Story(site).tell()
-        site.await_ready("glassbox", "--all")
+def timed(action, *arguments):
+    began = time.monotonic()
+    action(*arguments)
+    return time.monotonic() - began
 
-        kinds = sorted(resource["kind"] for resource in site.kubectl.items("glassbox"))
-        assert kinds == ["Campaign", "Quarantine", "ReplayApproval"]
-        assert len(site.replay_pods.pods()) == 1
-        eventually(lambda: not site.replays.items("pods"), "the replay pod to go")
+
+def test_a_plan_of_a_thousand_decisions(site, tmp_path, capsys):
+    """It follows the story, which must be the first to use the shop's dataset."""
+    kubectl, image = site.kubectl, site.image("agent")
+    site.catalog.emit(ORDERS, schema(COLUMNS | {"coupon": "text", "amount": "text"}))
+    began, ids = now(), [str(number) for number in range(2000, 3001)]
+    run_agents(site, [{"id": it, "amount": 10_000, "country": "DE", "note": ""} for it in ids])
+    window = {"from": began, "to": now()}
+    kubectl.apply(example("Campaign", "thousand", window=window, dryRun=False))
+    status = kubectl.await_reason("campaign/thousand", "DecisionsHeld")["status"]
+    assert status["decisions"]["stale"] == len(ids)
+    site.settle()
+
+    def approval(ids):
+        fixes = [{"run": f"price-{it}", "values": marked({"amount": "100.00"})} for it in ids]
+        plan = site.plan(*status["quarantines"], fixes, image, ["/shop-agents", "replay"])
+        return site.approve(plan.stdout)
+
+    def run_bare_pod(name):
+        kubectl("run", name, f"--image={image}", "--restart=Never", "--", "--version")
+        kubectl.await_phase(f"pod/{name}", "Succeeded")
+
+    run_bare_pod("pulls-the-image")
+    bare, one = timed(run_bare_pod, "bare"), timed(site.recover, approval(ids[:1]))
+    large = approval(ids[1:])
+    watch = ["get", "replayapprovals", "--watch", '-ojsonpath={.status.recovered}{"\\n"}']
+    only = f"--field-selector=metadata.name={large['metadata']['name']}"
+    with Background(kubectl, [*watch, only], tmp_path / "progress") as watched:
+        thousand = timed(site.recover, large)
+        progress = [int(line) for line in watched.lines() if line]
+
+    assert progress == sorted(progress)
+    assert any(0 < recovered < 1000 for recovered in progress)
+    summary = "1000 of 1000 decisions recovered, 1000 with a new output"
+    assert kubectl.columns(name_of(large))["STATUS"] == summary
+    resolved = kubectl.await_reason("campaign/thousand", "Resolved")
+    assert resolved["status"]["decisions"]["recovered"] == len(ids)
+    (last,) = site.api.receipts(run_id=f"price-{ids[-1]}", state="SUPERSEDED")
+    assert site.output(site.successor(last["receipt_id"]))["price"] == "119.00"
+    with capsys.disabled():
+        print(f"\nA bare pod: {bare:.1f} s. One decision: {one:.1f} s. 1,000: {thousand:.1f} s.")

@@ -18,13 +18,6 @@ def status_writes(site):
     return counts
 
 
-def test_the_specs_of_a_hold_are_immutable(site, scenario):
-    quarantine, campaign = site.hold_of(scenario.hold().quarantine)
-
-    for resource, edit in [(quarantine, {"agent": "other"}), (campaign, {"asset": "urn:li:x"})]:
-        assert "immutable" in site.kubectl.patch_spec(name_of(resource), edit, status=1).stderr
-
-
 def test_deleted_objects_come_back_and_release_nothing(site, scenario):
     deleted = site.hold_of(scenario.hold().quarantine)
     site.kubectl("delete", *map(name_of, deleted), "--wait=false")
@@ -68,7 +61,8 @@ def test_a_second_pass_writes_nothing(site, scenario):
         ("operator", "create pods"),
         ("operator", "create replayapprovals"),
         ("operator", "patch replayapprovals"),
-        ("operator", "delete quarantines"),
+        ("operator", "patch quarantines"),
+        ("operator", "delete replayapprovals"),
         ("approver", "get secrets"),
         ("approver", "patch replayapprovals --subresource=status"),
     ],

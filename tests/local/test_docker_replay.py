@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from harness.marker import assert_raw_free
+from harness.misbehaviour import Misbehaviour
 from harness.process import edit_json, eventually, run
 from harness.scenario import Scenario
 
@@ -64,6 +66,13 @@ def test_a_decision_that_fails_stays_held_and_can_be_planned_again(site, scenari
 
     site.recover(scenario.approval())
     assert scenario.states() == ["SUPERSEDED"]
+
+
+def test_misbehaving_tools_fail_alone(site):
+    with Misbehaviour(site, "127.0.0.1") as plan:
+        plan.check(site.apply(plan.approved, status=1).stdout)
+
+    assert_raw_free("the log", site.server.log.read_bytes(), "listens on")
 
 
 def test_an_image_with_a_volume_is_refused_once_for_the_whole_plan(site, scenario):

@@ -12,5 +12,5 @@ import pytest
 os.environ["DATAHUB_TELEMETRY_ENABLED"] = "false"
 
 pytest.register_assert_rewrite(
-    *(f"harness.{name}" for name in ("aspects", "marker", "scenario", "story"))
+    *(f"harness.{name}" for name in ("aspects", "marker", "misbehaviour", "scenario", "story"))
 )

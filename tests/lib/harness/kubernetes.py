@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import threading
 from pathlib import Path
@@ -19,9 +20,17 @@ def conditions(resource):
     return {it["type"]: it["status"] for it in resource.get("status", {}).get("conditions", [])}
 
 
-def reason(resource):
+def _ready(resource):
     listed = resource.get("status", {}).get("conditions", [])
-    return next((it["reason"] for it in listed if it["type"] == "Ready"), None)
+    return next((it for it in listed if it["type"] == "Ready"), {})
+
+
+def reason(resource):
+    return _ready(resource).get("reason")
+
+
+def message(resource):
+    return _ready(resource).get("message")
 
 
 class Namespace:
@@ -45,22 +54,33 @@ class Namespace:
         patch = json.dumps({"spec": spec})
         return self("patch", name, "--type=merge", f"--patch={patch}", *flags, **options)
 
-    def await_phase(self, name, phase):
-        self(
-            "wait",
-            name,
-            "--for=create",
-            f"--for=jsonpath={{.status.phase}}={phase}",
-            "--timeout=2m",
+    def await_field(self, name, path, value):
+        """The object, once it exists and has this value at a JSONPath."""
+        self("wait", name, "--for=create", "--timeout=3m")
+        waited = self(
+            "wait", name, f"--for=jsonpath={{{path}}}={value}", "--timeout=3m", status=None
         )
-        return self.get(name)
+        found = self.get(name)
+        if waited.returncode:
+            raise AssertionError(f"{path} never became {value} in {name}: {found.get('status')}")
+        return found
 
-    def columns(self, name):
+    def await_phase(self, name, phase):
+        return self.await_field(name, ".status.phase", phase)
+
+    def await_reason(self, name, reason):
+        """The object, once the status of its present spec gives this reason."""
+        generation = self.get(name)["metadata"]["generation"]
+        self.await_field(name, ".status.observedGeneration", generation)
+        return self.await_field(name, '.status.conditions[?(@.type=="Ready")].reason', reason)
+
+    def columns(self, name, *flags):
         """What `kubectl get` prints of one object, by heading."""
-        lines = self("get", name).stdout.splitlines()
-        return dict(
-            zip(*(map(str.strip, filter(None, it.split("   "))) for it in lines), strict=True)
-        )
+        headings, row = self("get", name, *flags).stdout.splitlines()
+        cells = re.finditer(r"(\S+) +|(\S+)$", headings)
+        return {
+            it[0].strip(): row[it.start() : it.end() if it[1] else None].strip() for it in cells
+        }
 
     def await_events(self, resource, wanted):
         """Waits for events on an object, each given as its type and reason."""

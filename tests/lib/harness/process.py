@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import time
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
@@ -61,6 +62,10 @@ def edit_json(path, change):
 def image(action, name):
     """The pinned reference of an image that the estate builds."""
     return run(REPOSITORY / "tests" / "estate" / "images", action, name).stdout.strip()
+
+
+def now():
+    return datetime.now(UTC).isoformat()
 
 
 def eventually(probe, what, seconds=90):

@@ -6,11 +6,13 @@ import shutil
 from abc import abstractmethod
 from contextlib import ExitStack
 
+import yaml
+
 from harness.clients import Api, Catalog, Client, catalog_server
 from harness.kafka import ChangeLog
 from harness.kubernetes import Background, Namespace, PodWatch, reason, setting
 from harness.postgres import Database
-from harness.process import REPOSITORY, eventually, image, new_key, run
+from harness.process import REPOSITORY, eventually, glassbox, image, new_key, run
 from harness.site import Site
 from harness.tap import Tap
 
@@ -34,18 +36,25 @@ class Release(Site):
 
     def __enter__(self):
         with ExitStack() as self._stack:
-            self.kubectl("create", "namespace", self.kubectl.name)
-            self._stack.callback(self._uninstall)
-            self._install()
-            self.kubectl("create", "rolebinding", "ana", "--role=glassbox-approver", "--user=ana")
-            watch = PodWatch(self.replays, self.directory / "pods.jsonl")
-            self.replay_pods = self._stack.enter_context(watch)
-            self.await_service()
+            self._prepare()
+            self._stack.callback(self.uninstall)
+            self.install()
             self._stack = self._stack.pop_all()
         return self
 
     def __exit__(self, *_):
         self._stack.close()
+
+    def _prepare(self):
+        """Makes what lives outside the cluster."""
+
+    def install(self):
+        self.kubectl("create", "namespace", self.kubectl.name)
+        self._install()
+        self.kubectl("create", "rolebinding", "ana", "--role=glassbox-approver", "--user=ana")
+        watch = PodWatch(self.replays, self.directory / f"pods-{secrets.token_hex(3)}.jsonl")
+        self.replay_pods = self._stack.enter_context(watch)
+        self.await_service()
 
     @abstractmethod
     def _install(self):
@@ -66,9 +75,9 @@ class Release(Site):
             *flags,
         )
 
-    def _uninstall(self):
+    def uninstall(self):
         run("helm", "uninstall", "glassbox", "--ignore-not-found", "--namespace", self.kubectl.name)
-        self.kubectl("delete", "namespace", self.kubectl.name, "--wait=false")
+        self.kubectl("delete", "namespace", self.kubectl.name, "--ignore-not-found", "--wait=false")
 
     def _address(self, service):
         """The cluster has no DNS."""
@@ -97,6 +106,12 @@ class Release(Site):
     def await_ready(self, *names):
         self.kubectl("wait", *names, "--for=condition=Ready", "--timeout=2m", AS_APPROVER)
 
+    def release(self, name, reason, key=None):
+        """The Quarantine with a signed release, which is not applied."""
+        flags = ["--file=-", f"--key={key or self.approver_key}", f"--reason={reason}"]
+        shown = self.kubectl("get", name, "--output=yaml").stdout
+        return yaml.safe_load(glassbox("release", *flags, stdin=shown).stdout)
+
     def hold_of(self, quarantine_name):
         """A Quarantine and its Campaign, once both show the hold."""
         quarantine = self.kubectl.await_phase(f"quarantine/{quarantine_name}", "Holding")
@@ -116,7 +131,7 @@ class Production(Release):
 
     deployment = "deploy/glassbox-operator"
 
-    def _install(self):
+    def _prepare(self):
         directory, enter, node = self.directory, self._stack.enter_context, setting("NODE_IP")
         token = secrets.token_hex()
         flags = [f"--bind={node}", f"--kafka-bootstrap-servers={setting('KAFKA')}"]
@@ -129,20 +144,23 @@ class Production(Release):
 
         shutil.chown(self.values, group=GLASSBOX_GROUP)
         self.values.chmod(0o2770)
-        signers, approvers = directory / "signers.json", directory / "approvers.json"
-        self.approver_key = new_key("approver", approvers)
+        self.signers, self.approvers = directory / "signers.json", directory / "approvers.json"
+        self.approver_key = new_key("approver", self.approvers)
         self.secrets = {
-            "receipts.key": new_key("receipts", signers).read_text().strip(),
+            "receipts.key": new_key("receipts", self.signers).read_text().strip(),
             "postgres.dsn": self.database.dsn,
             "token": token,
         }
+
+    def _install(self):
+        signers, approvers, token = self.signers, self.approvers, self.secrets["token"]
         secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "glassbox"}}
         self.kubectl.apply(secret | {"stringData": self.secrets})
         self._helm_install(
             f"--values={REPOSITORY / 'examples' / 'shop' / 'values.yaml'}",
             f"--set=datahub.url={self.tap.url}",
             f"--set=kafka.bootstrapServers={setting('KAFKA')}",
-            f"--set=kafka.pipelineName={self.kubectl.name}",
+            f"--set=changeLog.pipelineName={self.kubectl.name}",
             f"--set=valueStore.volume.hostPath.path={self.values}",
             f"--set-file=trust.signers.policy={signers},trust.approvers.policy={approvers}",
             # The most talkative level, so that the search for raw values covers every message.

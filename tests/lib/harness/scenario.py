@@ -4,7 +4,9 @@ import secrets
 
 from harness import spans
 from harness.clients import schema
+from harness.manual import example
 from harness.marker import MARKER
+from harness.process import now
 
 # Answers with the request that it was given, and is as careless with it as an agent can be.
 ECHO = "tee /tmp/request; cat /tmp/request >&2"
@@ -29,7 +31,10 @@ class Scenario:
         return self.spans[run_id]
 
     def decide(self, runs=1):
-        response = spans.export(self.site.receiver, [self.new_run() for _ in range(runs)])
+        return self.export([self.new_run() for _ in range(runs)])
+
+    def export(self, runs):
+        response = spans.export(self.site.receiver, runs)
         assert (response.status_code, response.json()) == (200, {})
         return self
 
@@ -40,6 +45,15 @@ class Scenario:
     def await_hold(self):
         self.quarantine = self.site.await_hold(self.agent, stale=len(self.spans))
         return self
+
+    def campaign(self, **spec):
+        """A user's Campaign, which says that the column has been wrong until now."""
+        spec = {"asset": self.dataset, "window": {"to": now()}, "dryRun": False} | spec
+        return example("Campaign", self.agent, **spec)
+
+    def own_quarantine(self):
+        """A user's Quarantine of all that the agent has decided until now."""
+        return example("Quarantine", self.agent, agent=self.agent, window={"to": now()})
 
     def decisions(self):
         """The API's summaries of the original runs, in order."""

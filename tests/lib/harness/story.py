@@ -21,6 +21,15 @@ def marked(values):
     return {key: value if key == "id" else f"{value} {MARKER}" for key, value in values.items()}
 
 
+def run_agents(site, orders):
+    # A batch of many runs takes longer on a busy machine than an exporter waits by default.
+    env = {"OTEL_EXPORTER_OTLP_ENDPOINT": site.receiver.url, "OTEL_EXPORTER_OTLP_TIMEOUT": 120_000}
+    if site.receiver.token:
+        env["OTEL_EXPORTER_OTLP_HEADERS"] = f"Authorization=Bearer%20{site.receiver.token}"
+    flags = ["--orders=/dev/stdin", f"--value-store={site.values}"]
+    run(BIN / "shop-agents", "run", *flags, stdin=json.dumps(list(map(marked, orders))), env=env)
+
+
 class Story:
     def __init__(self, site):
         self.site, self.api, self.catalog = site, site.api, site.catalog
@@ -36,13 +45,7 @@ class Story:
     def decide(self):
         """Steps 1 and 2. Nothing is waited for: the agents' export succeeds only once sealed."""
         self.catalog.emit(ORDERS, schema(COLUMNS))
-        receiver = self.site.receiver
-        env = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.url}
-        if receiver.token:
-            env["OTEL_EXPORTER_OTLP_HEADERS"] = f"Authorization=Bearer%20{receiver.token}"
-        orders = json.dumps([marked(order) for order in sample("orders")])
-        flags = ["--orders=/dev/stdin", f"--value-store={self.site.values}"]
-        run(BIN / "shop-agents", "run", *flags, stdin=orders, env=env)
+        run_agents(self.site, sample("orders"))
 
         self.prices, self.shipments = map(self._receipts_of, ("pricing_agent", "shipping_agent"))
         assert (len(self.prices), len(self.shipments)) == (3, 3)
