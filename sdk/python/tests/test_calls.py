@@ -111,3 +111,25 @@ def test_the_store_keeps_inputs_evidence_results_and_outputs(provider, agent, am
     kept = {file.name: file.read_text() for file in tmp_path.iterdir()}
     values = ["input", "evidence", "result", "output"]
     assert kept == {f"{digest(value)}.json": f'"{value}"' for value in values}
+
+
+def test_the_environment_can_name_the_store_and_the_key(monkeypatch, tmp_path):
+    monkeypatch.setenv("GLASSBOX_VALUE_STORE", str(tmp_path))
+    monkeypatch.setenv("GLASSBOX_VALUE_DIGEST_KEY", "0123456789abcdef")
+    Recorder.from_environment().keep(1)
+    (file,) = tmp_path.iterdir()
+    assert file.stem == Digester(b"0123456789abcdef").digest(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("GLASSBOX_VALUE_STORE", "gs://bucket", "s3://bucket/prefix"),
+        ("GLASSBOX_VALUE_STORE", "s3://", "s3://bucket/prefix"),
+        ("GLASSBOX_VALUE_DIGEST_KEY", "", "at least 16 bytes"),
+    ],
+)
+def test_an_unusable_setting_is_refused(monkeypatch, name, value, cause):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(ValueError, match=cause):
+        Recorder.from_environment()

@@ -4,6 +4,7 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from hashlib import sha256
+from time import time_ns
 
 import pytest
 from opentelemetry.trace import SpanKind, StatusCode
@@ -235,15 +236,34 @@ def test_a_model_call_is_a_chat_span_with_its_pins(recorder, agent, spans):
     }
 
 
+def test_a_decorated_model_records_digests_of_its_prompt_and_answer(recorder, agent, spans):
+    ask = glassbox.model(Model("pricer"), prompt=lambda client, text: text)(lambda *_: "secret 2")
+    with recorder.run(agent, None):
+        assert ask(object(), "secret 1") == "secret 2"
+    assert spans()[0].attributes["glassbox.model.input_digest"] == digest("secret 1")
+    assert spans()[0].attributes["glassbox.model.output_digest"] == digest("secret 2")
+
+
+def test_a_read_is_dated_before_its_fetch(recorder, agent, amount, spans):
+    with recorder.run(agent, None) as run:
+        fetched_at = run.read(amount, time_ns)
+    (event,) = spans()[0].events
+    assert event.attributes["glassbox.evidence.representation_digest"] == digest(fetched_at)
+    assert event.timestamp <= fetched_at
+
+
 def test_a_key_covers_every_value_and_no_pin(provider, agent, amount, spans):
-    key, tool = bytes(32), Tool("hold", Effect.REVERSIBLE, schema="schema")
+    key, tool = "é" * 8, Tool("hold", Effect.REVERSIBLE, schema="schema")
     with Recorder(provider, key=key).run(agent, "secret") as run:
         with run.call(tool, "secret", glassbox.Safeguards("secret")) as call:
             call.observe(amount, "secret")
             call.finish("secret")
         run.finish("secret")
     text = "".join(span.to_json() for span in spans())
-    assert (text.count(Digester(key).digest("secret")), text.count(digest("secret"))) == (6, 0)
+    assert (text.count(Digester(key.encode()).digest("secret")), text.count(digest("secret"))) == (
+        6,
+        0,
+    )
     assert digest("schema") in text
     assert spans()[1].attributes["glassbox.digest.keyed"] == "HMAC-SHA256"
 

@@ -1,26 +1,30 @@
 """Calls to tools and models, and the check that comes before a tool does its work.
 
 Entering a `Call` is the permission to do that work: a call that fails the check is recorded as
-BLOCKED and raises instead.
+BLOCKED and raises instead. In a replay, entering a call takes its recorded answer.
 """
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from opentelemetry.trace import SpanKind
 
-from glassbox import events, profile
+from glassbox import answers, events, profile, restorers
+from glassbox.canonical import Json
 from glassbox.errors import GlassBoxError, PolicyViolationError
 from glassbox.names import checked_name
 from glassbox.pins import Effect, Model, Tool
+from glassbox.restorers import Restorer
 from glassbox.scope import Scope
 
 if TYPE_CHECKING:
     from glassbox.run import Run
+
+T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
@@ -35,22 +39,97 @@ class Safeguards:
     """The id of the approval for this call. It is recorded as it is."""
 
 
-def _open_within(
-    run: Run, call: Call | ModelCall, subject: str, attributes: Mapping[str, str], kind: SpanKind
-) -> None:
-    run._check_open()
-    call._open(subject, attributes, None if run.is_current() else run.context, kind)
-    run.open_calls.add(call)
+class BaseCall(Scope):
+    """A question to a tool or a model, whose answer a replay can supply."""
+
+    _KIND: ClassVar[str]
+    _SPAN_KIND: ClassVar[SpanKind]
+    _INPUT_DIGEST: ClassVar[str]
+    _OUTPUT_DIGEST: ClassVar[str]
+    _SUCCESS: ClassVar[profile.Attributes]
+
+    replayed = False
+    """Whether the answer is `recorded`, so that the work must not be done."""
+
+    _name: str
+    _attributes: dict[str, str]
+    _answer: Json
+    _answer_used = False
+
+    def perform(self, work: Callable[[], T], returns: object = None) -> T:
+        """Does the work and finishes the call; in a replay, gives the recorded result instead.
+
+        `returns` is the type of the result, by default that of the return annotation of `work`.
+        """
+        restorer = restorers.of_result(work, returns)
+        result: T = self.recorded(restorer) if self.replayed else self.finish(work(), restorer)
+        return result
+
+    async def aperform(self, work: Callable[[], Awaitable[T]], returns: object = None) -> T:
+        """`perform`, for work that is awaited."""
+        restorer = restorers.of_result(work, returns)
+        result: T = (
+            self.recorded(restorer) if self.replayed else self.finish(await work(), restorer)
+        )
+        return result
+
+    def finish(self, result: T, restorer: Restorer | None = None) -> T:
+        """Says that the call SUCCEEDED, even if `result` is refused: the work has been done.
+
+        In a replay, any result but the recorded one ends the process.
+        """
+        if self.replayed:
+            answers.insist(result, self._answer, self._subject)
+            self._answer_used = True
+        outcome = self._SUCCESS.copy()
+        try:
+            outcome[self._OUTPUT_DIGEST] = self.run.recorder.keep(result, restorer)
+        except GlassBoxError as refusal:
+            _log.warning("%s is not recorded: %s", self._subject, refusal)
+        # A call that outlived its run has been ended, and its caller still needs the result.
+        if self.is_open:
+            self._settle(outcome)
+        return result
+
+    def recorded(self, restorer: Restorer) -> Any:
+        """Finishes a call that is `replayed`, and gives its result."""
+        self._settle(self._SUCCESS)
+        self._answer_used = True
+        return answers.restored(self._answer, restorer, self._subject)
+
+    @property
+    def _subject(self) -> str:
+        return f"the result of the {self._KIND} {self._name}"
+
+    def _join(self) -> None:
+        run = self.run
+        run._check_open()
+        if replay := run.recorder.answers:
+            asked = self._attributes.get(self._INPUT_DIGEST)
+            self._answer, self.replayed = replay.result(self._KIND, self._name, asked), True
+        within = None if run.is_current() else run.context
+        # The run decides the sampling, so the attributes can wait: setting them once is cheaper.
+        name = f"{self._attributes[profile.OPERATION]} {self._name}"
+        self._open(name, None, within, self._SPAN_KIND)
+        run.open_calls.add(self)
+
+    def _part(self) -> None:
+        self.run.open_calls.discard(self)
+        if self.replayed and not self._answer_used:
+            answers.stop(answers.NO_RECORDED_ANSWER, f"{self._subject} was left unused")
 
 
-class Call(Scope):
+class Call(BaseCall):
     """A tool at work. Left without an outcome, it has FAILED after an error, or else SUCCEEDED."""
+
+    _KIND, _SPAN_KIND = "tool", SpanKind.INTERNAL
+    _INPUT_DIGEST, _OUTPUT_DIGEST = profile.ACTION_INPUT_DIGEST, profile.ACTION_OUTPUT_DIGEST
+    _SUCCESS: ClassVar[profile.Attributes] = {profile.ACTION_STATUS: "SUCCEEDED"}
 
     def __init__(
         self, run: Run, tool: Tool, arguments: object, safeguards: Safeguards | None
     ) -> None:
-        self.run = run
-        self.tool = tool
+        self.run, self.tool, self._name = run, tool, tool.id
         digest = run.recorder.digester.digest
         self._attributes = attributes = tool.attributes.copy()
         attributes[profile.RUN_ID] = run.id
@@ -59,17 +138,6 @@ class Call(Scope):
             attributes[profile.IDEMPOTENCY_KEY] = digest(safeguards.idempotency_key)
         if safeguards and safeguards.approval_id:
             attributes[profile.APPROVAL_ID] = checked_name("an approval id", safeguards.approval_id)
-
-    def finish(self, result: object) -> None:
-        """Says that the call SUCCEEDED, even if `result` is refused: the work has been done."""
-        outcome: profile.Attributes = {profile.ACTION_STATUS: "SUCCEEDED"}
-        try:
-            outcome[profile.ACTION_OUTPUT_DIGEST] = self.run.recorder.keep(result)
-        except GlassBoxError as refusal:
-            _log.warning("the result of the tool %s is not recorded: %s", self.tool.id, refusal)
-        # A call that outlived its run has been ended, and its caller still needs the result.
-        if self.is_open:
-            self._settle(outcome)
 
     def fail(self, error_type: str) -> None:
         """Says that the call FAILED, for a tool that returns its errors. Name a kind of error."""
@@ -80,12 +148,14 @@ class Call(Scope):
     def begin(self) -> None:
         run = self.run
         with run.lock:
-            _open_within(run, self, self.tool.id, self._attributes, SpanKind.INTERNAL)
+            self._join()
             run.tool_calls += 1
             heard = True
             if run.recorder.sinks.listening:
                 self._locate(run._place)
                 heard = self._emit(events.ACTION_ATTEMPTED, {profile.ACTION_STATUS: "ATTEMPTED"})
+        if self.replayed or self.tool.effect is Effect.READ_ONLY:
+            return
         if lack := self._lack(heard):
             error = PolicyViolationError(f"the tool {self.tool.id} needs {lack}")
             blocked = {profile.ACTION_STATUS: "BLOCKED", profile.ERROR_TYPE: type(error).__name__}
@@ -95,8 +165,6 @@ class Call(Scope):
 
     def _lack(self, heard: bool) -> str | None:
         effect = self.tool.effect
-        if effect is Effect.READ_ONLY:
-            return None
         if effect is not Effect.UNKNOWN and profile.IDEMPOTENCY_KEY not in self._attributes:
             return "an idempotency key"
         if effect is Effect.REVERSIBLE:
@@ -108,32 +176,39 @@ class Call(Scope):
         return None if heard else "event sinks that work"
 
     def _conclude(self, error: BaseException | None) -> profile.Attributes:
-        self.run.open_calls.discard(self)
-        outcome = self._outcome or {profile.ACTION_STATUS: "SUCCEEDED"}
+        self._part()
+        outcome = self._outcome or self._SUCCESS
         if self._outcome is None and error is not None:
             error_type = type(error).__qualname__
             outcome = {profile.ACTION_STATUS: "FAILED", profile.ERROR_TYPE: error_type}
         if self.run.recorder.sinks.listening:
             self._emit(events.ACTION_FINISHED, outcome)
-        return outcome
+        return self._attributes | outcome
 
     def _emit(self, kind: str, facts: profile.Attributes) -> bool:
         run = self.run
         return run.recorder.sinks.emit(kind, self._place, run.attributes, self._attributes | facts)
 
 
-class ModelCall(Scope):
-    """A model at work: an ordinary GenAI `chat` span, without the prompt or the answer."""
+class ModelCall(BaseCall):
+    """A model at work: an ordinary GenAI `chat` span, with digests of the prompt and the answer."""
 
-    def __init__(self, run: Run, model: Model) -> None:
-        self.run = run
-        self.model = model
+    _KIND, _SPAN_KIND = "model", SpanKind.CLIENT
+    _INPUT_DIGEST, _OUTPUT_DIGEST = profile.MODEL_INPUT_DIGEST, profile.MODEL_OUTPUT_DIGEST
+    _SUCCESS: ClassVar[profile.Attributes] = {}
+
+    def __init__(self, run: Run, model: Model, prompt: object) -> None:
+        self.run, self.model, self._name = run, model, model.id
+        self._attributes = {**model.attributes, profile.RUN_ID: run.id}
+        if prompt is not None:
+            self._attributes[profile.MODEL_INPUT_DIGEST] = run.recorder.digester.digest(prompt)
 
     def begin(self) -> None:
-        attributes = {**self.model.attributes, profile.RUN_ID: self.run.id}
         with self.run.lock:
-            _open_within(self.run, self, self.model.id, attributes, SpanKind.CLIENT)
+            self._join()
 
     def _conclude(self, error: BaseException | None) -> profile.Attributes:
-        self.run.open_calls.discard(self)
-        return {} if error is None else {profile.ERROR_TYPE: type(error).__qualname__}
+        self._part()
+        if self._outcome is None and error is not None:
+            return {**self._attributes, profile.ERROR_TYPE: type(error).__qualname__}
+        return self._attributes | (self._outcome or {})

@@ -9,6 +9,10 @@ class UndigestableError(GlassBoxError, TypeError):
     """A value's content cannot be told, so no digest could stand for it."""
 
 
+class UnrestorableError(GlassBoxError, TypeError):
+    """A stored value cannot be given back as the type that it had, so no replay may use it."""
+
+
 class PolicyViolationError(GlassBoxError):
     """A call lacks what its effect demands. It is recorded as BLOCKED, and the tool did not run."""
 

@@ -38,6 +38,8 @@ class Evidence:
     field_urn: str | None = None
     role: Role = Role.INPUT
     complete: bool = False
+    path: str | None = None
+    """The field, in the one spelling that GlassBox compares."""
 
     @classmethod
     def field(cls, dataset: str, field: str, *, complete: bool = False) -> Self:
@@ -49,7 +51,7 @@ class Evidence:
         """
         whole, path = cls.asset(dataset), checked_name("a field", field).translate(_RESERVED)
         urn = checked_urn("a field's URN", f"urn:li:schemaField:({dataset},{path})")
-        return cls(whole.entity_type, dataset, urn, complete=complete)
+        return cls(whole.entity_type, dataset, urn, complete=complete, path=_plain_path(field))
 
     @classmethod
     def asset(cls, urn: str) -> Self:
@@ -71,6 +73,11 @@ class Evidence:
         """The same source in a role other than `Role.INPUT`."""
         return replace(self, role=Role(role))
 
+    @property
+    def label(self) -> str:
+        """What a message calls it."""
+        return self.path or self.urn or self.entity_type
+
     def attributes(self) -> profile.Attributes:
         """What a span event says of this source."""
         attributes = {
@@ -81,3 +88,12 @@ class Evidence:
             profile.FIELD_LINEAGE: "COMPLETE" if self.complete else None,
         }
         return {key: text for key, text in attributes.items() if text is not None}
+
+
+def _plain_path(field: str) -> str:
+    """DataHub's version 2 paths hold types in brackets, and so change when a field is retyped."""
+    for letter, encoded in _RESERVED.items():
+        field = field.replace(encoded, chr(letter))
+    if not field.startswith("[version="):
+        return field
+    return ".".join(it for it in field.split(".") if not (it.startswith("[") or it.endswith("]")))

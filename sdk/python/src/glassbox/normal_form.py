@@ -35,7 +35,7 @@ def normal_form(value: object) -> Json:
 
 def digest_as(kind: type[T], content: Callable[[T], object]) -> None:
     """Says what the content of a class is, as in `digest_as(ndarray, ndarray.tolist)`."""
-    _simpler.register(kind, content)
+    simpler.register(kind, content)
 
 
 def _normalise(value: Any, within: tuple[int, ...]) -> Json:
@@ -47,7 +47,7 @@ def _normalise(value: Any, within: tuple[int, ...]) -> Json:
         safe = abs(value) <= MAX_SAFE_INTEGER
         return value if safe else {"type": "integer", "decimal": str(Decimal(value))}
     if kind is float:
-        return value if math.isfinite(value) else _tagged("float", _NOT_FINITE[repr(value)])
+        return value if math.isfinite(value) else _tagged("float", NOT_FINITE[repr(value)])
 
     if id(value) in within:
         return {"type": "cycle"}
@@ -67,10 +67,10 @@ def _normalise(value: Any, within: tuple[int, ...]) -> Json:
         return sorted((_normalise(item, within) for item in value), key=canonical)
 
     # An enumeration may also be a `str` or an `int`, and is its value all the same.
-    simpler = value.value if isinstance(value, Enum) else _simpler(value)
-    if simpler is value:
+    content = value.value if isinstance(value, Enum) else simpler(value)
+    if content is value:
         raise UndigestableError(f"the content given for {_class_name(value)} is the object itself")
-    return _normalise(simpler, within)
+    return _normalise(content, within)
 
 
 def _key(key: object) -> str:
@@ -80,7 +80,7 @@ def _key(key: object) -> str:
 
 
 @singledispatch
-def _simpler(value: Any) -> object:
+def simpler(value: Any) -> object:
     """A value with the same content that is one step closer to JSON."""
     kind = type(value)
     if dataclasses.is_dataclass(kind):
@@ -118,7 +118,7 @@ def _bytes(value: bytes | bytearray | memoryview) -> Json:
     return {"type": "bytes", "sha256": sha256(bytes(value)).hexdigest()}
 
 
-_NOT_FINITE = {"nan": "nan", "inf": "positive-infinity", "-inf": "negative-infinity"}
+NOT_FINITE = {"nan": "nan", "inf": "positive-infinity", "-inf": "negative-infinity"}
 
 digest_as(str, str.__str__)
 digest_as(int, int.__int__)

@@ -41,6 +41,8 @@ APPROVAL_ID = "glassbox.approval.receipt_id"
 MODEL = "gen_ai.request.model"
 MODEL_VERSION = "glassbox.model.version"
 MODEL_SOURCE_DIGEST = "glassbox.model.source_digest"
+MODEL_INPUT_DIGEST = "glassbox.model.input_digest"
+MODEL_OUTPUT_DIGEST = "glassbox.model.output_digest"
 
 EVIDENCE_SPAN = "glassbox.evidence"
 EVIDENCE_EVENT = "glassbox.evidence.observed"

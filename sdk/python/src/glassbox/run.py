@@ -6,6 +6,7 @@ prove that it has the whole run. Nothing is added to a run that has ended.
 
 from __future__ import annotations
 
+import logging
 import secrets
 from threading import RLock
 from typing import TYPE_CHECKING
@@ -13,13 +14,18 @@ from typing import TYPE_CHECKING
 from opentelemetry.context import Context
 
 from glassbox import events, profile
-from glassbox.call import Call, ModelCall, Safeguards
+from glassbox.call import BaseCall, Call, ModelCall, Safeguards
+from glassbox.errors import UnrestorableError
 from glassbox.names import checked_name
+from glassbox.normal_form import normal_form
 from glassbox.pins import Agent, Model, Tool
+from glassbox.restorers import Restorer
 from glassbox.scope import Scope, current_scope, innermost
 
 if TYPE_CHECKING:
     from glassbox.recorder import Recorder
+
+_log = logging.getLogger(__name__)
 
 
 class Run(Scope):
@@ -28,29 +34,36 @@ class Run(Scope):
     Left without an outcome, it ends as FAILED after an `Exception`, and otherwise as CANCELLED.
     """
 
-    def __init__(self, recorder: Recorder, agent: Agent, input: object, run_id: str | None) -> None:
+    def __init__(
+        self,
+        recorder: Recorder,
+        agent: Agent,
+        input: object,
+        run_id: str | None,
+        restorer: Restorer | None = None,
+    ) -> None:
         self.run = self
         self.recorder = recorder
         self.agent = agent
         self.id = f"run-{secrets.token_hex(12)}" if run_id is None else run_id
-        self.attributes = {
-            **agent.attributes,
-            profile.RUN_ID: checked_name("a run id", self.id),
-            profile.RUN_INPUT_DIGEST: recorder.keep(input),
-        }
+        self.attributes = {**agent.attributes, profile.RUN_ID: checked_name("a run id", self.id)}
+        try:
+            self.attributes[profile.RUN_INPUT_DIGEST] = recorder.keep(input, restorer)
+        except UnrestorableError as refusal:
+            _log.warning("the input of the agent %s is not recorded: %s", agent.id, refusal)
         if recorder.digester.keyed:
             self.attributes[profile.KEYED] = "HMAC-SHA256"
         self.lock = RLock()
         self.tool_calls = self.child_runs = self.evidence_events = 0
-        self.open_calls: set[Call | ModelCall] = set()
+        self.open_calls: set[BaseCall] = set()
 
     def call(self, tool: Tool, arguments: object, safeguards: Safeguards | None = None) -> Call:
         """A call to a tool. Do the tool's work inside `with`, which first checks the safeguards."""
         return Call(self, tool, arguments, safeguards)
 
-    def chat(self, model: Model) -> ModelCall:
-        """A call to a model. Make the request inside `with`."""
-        return ModelCall(self, model)
+    def chat(self, model: Model, prompt: object = None) -> ModelCall:
+        """A call to a model. Make the request inside `with`. A replay needs the `prompt`."""
+        return ModelCall(self, model, prompt)
 
     def finish(self, output: object) -> None:
         """Gives the run its decision. If this raises, do not act on `output`."""
@@ -85,13 +98,17 @@ class Run(Scope):
                 self._start(Context(), None)
 
     def _start(self, within: Context | None, parent: Run | None) -> None:
-        self._open(self.agent.id, self.attributes, within)
+        if parent is None and self.recorder.answers:
+            self.recorder.answers.begin(self.agent.id, self.attributes[profile.RUN_INPUT_DIGEST])
+        self._open(f"invoke_agent {self.agent.id}", self.attributes, within)
         self._locate(parent._place if parent else None)
         self._emit(events.RUN_STARTED, {profile.RUN_STATUS: "STARTED"})
 
     def _decide(self, status: str, output: object) -> None:
         digest = self.recorder.keep(output)
         self._settle({profile.RUN_STATUS: status, profile.RUN_OUTPUT_DIGEST: digest})
+        if self.recorder.answers and profile.PARENT_RUN_ID not in self.attributes:
+            self.recorder.answers.decide(normal_form(output))
 
     def _conclude(self, error: BaseException | None) -> profile.Attributes:
         # The receiver refuses a run with a call that lies outside it.

@@ -6,27 +6,33 @@ whatever threads that context reaches. All the scopes of a run share its lock.
 
 from __future__ import annotations
 
+import logging
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextvars import Token
+from time import time_ns
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 from opentelemetry import trace
 from opentelemetry.context import Context, attach, create_key, detach, get_current, set_value
 from opentelemetry.trace import Span, SpanKind, StatusCode
 
-from glassbox import events, profile
-from glassbox.errors import NoRunError
+from glassbox import answers, events, profile, restorers
+from glassbox.errors import NoRunError, UnrestorableError
 from glassbox.evidence import Evidence
+from glassbox.restorers import Restorer
 
 if TYPE_CHECKING:
     from glassbox.run import Run
 
+T = TypeVar("T")
+
 # The stock SDK keeps 128 events on a span, and other instrumentation may add some.
 EVIDENCE_PER_SPAN = 100
 
+_log = logging.getLogger(__name__)
 _SCOPE = create_key("glassbox.scope")
 # Not the shared generator, which an application may have seeded.
 _random = random.SystemRandom()
@@ -47,23 +53,41 @@ class Scope(ABC):
     _reads = 0
     _overflow: Span | None = None
 
+    def read(self, evidence: Evidence, fetch: Callable[[], T], returns: object = None) -> T:
+        """Fetches a value and observes it; in a replay, gives the request's value instead.
+
+        `returns` is the type of the value, by default that of the return annotation of `fetch`.
+        """
+        restorer, began = restorers.of_result(fetch, returns), time_ns()
+        if replay := self.run.recorder.answers:
+            return cast(T, answers.restored(replay.value(evidence), restorer, evidence.label))
+        return self._observed(evidence, fetch(), began, restorer)
+
+    async def aread(
+        self, evidence: Evidence, fetch: Callable[[], Awaitable[T]], returns: object = None
+    ) -> T:
+        """`read`, for a value that is awaited."""
+        restorer, began = restorers.of_result(fetch, returns), time_ns()
+        if replay := self.run.recorder.answers:
+            return cast(T, answers.restored(replay.value(evidence), restorer, evidence.label))
+        return self._observed(evidence, await fetch(), began, restorer)
+
     def observe(self, evidence: Evidence, value: object) -> None:
-        """Records that `value` was read.
+        """Records that `value` was read. In a replay, any value but the request's ends the process.
 
         The read has happened, so it is recorded even if its value is refused, and recall still
         finds it. The refusal is raised afterwards.
         """
-        facts = evidence.attributes()
-        facts.update({profile.EVIDENCE_STATE: "OBSERVED", profile.CAPTURE_METHOD: "SDK_EVENT"})
-        try:
-            facts[profile.EVIDENCE_DIGEST] = self.run.recorder.keep(value)
-        finally:
-            self._add_evidence(facts)
+        if replay := self.run.recorder.answers:
+            recorded = replay.value(evidence)
+            answers.insist(value, recorded, f"the value of {evidence.label}")
+        else:
+            self._observed(evidence, value, time_ns())
 
     def declare(self, evidence: Evidence) -> None:
         """Records a dependency whose value is not at hand."""
         facts = {profile.EVIDENCE_STATE: "DECLARED", profile.CAPTURE_METHOD: "OWNER_DECLARATION"}
-        self._add_evidence({**evidence.attributes(), **facts})
+        self._add_evidence({**evidence.attributes(), **facts}, time_ns())
 
     def __enter__(self) -> Self:
         self.begin()
@@ -114,14 +138,13 @@ class Scope(ABC):
 
     def _open(
         self,
-        subject: str,
-        attributes: Mapping[str, str],
+        name: str,
+        attributes: Mapping[str, str] | None,
         within: Context | None,
         kind: SpanKind = SpanKind.INTERNAL,
     ) -> None:
         if hasattr(self, "context"):
             raise RuntimeError("a run or a call can be entered only once")
-        name = f"{attributes[profile.OPERATION]} {subject}"
         self.span = self.run.recorder.tracer.start_span(name, within, kind, attributes)
         self.context = trace.set_span_in_context(self.span)
         self.is_open = True
@@ -143,7 +166,21 @@ class Scope(ABC):
         if not self.is_open:
             raise NoRunError("the run or call has ended, or was never entered")
 
-    def _add_evidence(self, facts: profile.Attributes) -> None:
+    def _observed(
+        self, evidence: Evidence, value: T, when: int, restorer: Restorer | None = None
+    ) -> T:
+        """`when` precedes fetching and storing, so that a change in the meantime still hits."""
+        facts = evidence.attributes()
+        facts.update({profile.EVIDENCE_STATE: "OBSERVED", profile.CAPTURE_METHOD: "SDK_EVENT"})
+        try:
+            facts[profile.EVIDENCE_DIGEST] = self.run.recorder.keep(value, restorer)
+        except UnrestorableError as refusal:
+            _log.warning("the value of %s is not recorded: %s", evidence.label, refusal)
+        finally:
+            self._add_evidence(facts, when)
+        return value
+
+    def _add_evidence(self, facts: profile.Attributes, when: int) -> None:
         run = self.run
         with run.lock:
             self._check_open()
@@ -156,7 +193,7 @@ class Scope(ABC):
                     self.context,
                     attributes={profile.RUN_ID: run.id},
                 )
-            (self._overflow or self.span).add_event(profile.EVIDENCE_EVENT, facts)
+            (self._overflow or self.span).add_event(profile.EVIDENCE_EVENT, facts, when)
             self._reads += 1
             run.evidence_events += 1
             if run.recorder.sinks.listening:
@@ -179,6 +216,11 @@ def current_scope() -> Scope:
             "and carry it into a thread with contextvars.copy_context().run"
         )
     return scope
+
+
+def read(evidence: Evidence, fetch: Callable[[], T], returns: object = None) -> T:
+    """`Scope.read`, on the current tool call or else the current run."""
+    return current_scope().read(evidence, fetch, returns)
 
 
 def observe(evidence: Evidence, value: object) -> None:

@@ -19,6 +19,14 @@ class ValueStore(Protocol):
         """Stores a value durably, or raises `ValueStoreError`."""
 
 
+def encode(value: Json) -> bytes:
+    """Not the canonical form, in which a large float would be read back as an integer."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
+    if len(text) > MAX_VALUE_BYTES:
+        raise ValueStoreError(f"a value is larger than {MAX_VALUE_BYTES} bytes")
+    return text
+
+
 class DirectoryStore:
     """One file for each value, named `<digest>.json`. The directory is made when first needed."""
 
@@ -27,11 +35,7 @@ class DirectoryStore:
 
     def put(self, digest: str, value: Json) -> None:
         """Stores a value durably and all at once."""
-        # Not the canonical form, in which a large float would be read back as an integer.
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
-        if len(text) > MAX_VALUE_BYTES:
-            raise ValueStoreError(f"a value is larger than {MAX_VALUE_BYTES} bytes")
-        path = self._directory / f"{digest}.json"
+        text, path = encode(value), self._directory / f"{digest}.json"
         try:
             if not (path.is_file() and path.read_bytes() == text):
                 self._write(path, text)

@@ -4,10 +4,12 @@ The application starts that run around the framework's own entry point, because 
 the decision's id, input and output are. Each adapter needs its framework installed.
 """
 
+import logging
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from glassbox.call import Call, ModelCall, Safeguards
+from glassbox.errors import UndigestableError
 from glassbox.pins import Model, Tool
 from glassbox.run import current_run
 
@@ -20,6 +22,8 @@ Safeguarding: TypeAlias = Callable[[Tool, Mapping[str, Any]], Safeguards | None]
 TOOL_ERROR = "ToolError"
 # Stands for a name that matches no tool, which is the model's own text and so a raw value.
 NO_SUCH_TOOL = "unknown"
+
+_log = logging.getLogger(__name__)
 
 
 class Declarations:
@@ -45,6 +49,11 @@ class Declarations:
         safeguards = self._safeguards(tool, arguments) if self._safeguards else None
         return current_run().call(tool, arguments if recorded is None else recorded, safeguards)
 
-    def chat(self, name: str) -> ModelCall:
-        """A model call on the current run."""
-        return current_run().chat(self._models.get(name) or Model(name))
+    def chat(self, name: str, prompt: object = None) -> ModelCall:
+        """A model call on the current run. A prompt that is refused only rules out a replay."""
+        model = self._models.get(name) or Model(name)
+        try:
+            return current_run().chat(model, prompt)
+        except UndigestableError as refusal:
+            _log.warning("the prompt of the model %s is not recorded: %s", name, refusal)
+            return current_run().chat(model)

@@ -11,9 +11,12 @@ from typing import Any
 from mcp.client import MCPMessage, SendNext
 from opentelemetry import propagate
 
+from glassbox import restorers
 from glassbox.adapters import TOOL_ERROR, Declarations
 from glassbox.evidence import Evidence
 from glassbox.scope import current_scope
+
+_RESULT = restorers.of_type(dict[str, Any])
 
 
 class GlassBoxMiddleware:
@@ -48,6 +51,8 @@ class GlassBoxMiddleware:
         name, arguments = message.params["name"], message.params.get("arguments") or {}
         recorded = {"server": self._server, "arguments": arguments}
         with self._declarations.call(name, arguments, recorded) as call:
+            if call.replayed:
+                return dict(call.recorded(_RESULT))
             # So that what the server records, such as its queries, belongs to this call.
             trace_context: dict[str, str] = {}
             propagate.inject(trace_context)
@@ -55,5 +60,5 @@ class GlassBoxMiddleware:
             if result.get("isError"):
                 call.fail(TOOL_ERROR)
             else:
-                call.finish({key: item for key, item in result.items() if key != "_meta"})
+                call.finish({key: item for key, item in result.items() if key != "_meta"}, _RESULT)
             return result
