@@ -69,8 +69,8 @@ test-rust: build ## Run the Rust tests, with PostgreSQL and Docker
 	$(with_servers) cargo test $(cargo_flags) --workspace
 
 test-python: build ## Test the binaries, the chart, and agreement with DataHub's SDK
-	@$(estate)/install python helm
-	$(with_servers) pytest tests/datahub tests/chart tests/local
+	@$(estate)/install python agents helm
+	$(estate)/with postgres docker s3 -- pytest tests/datahub tests/chart tests/local
 
 test-agents: build ## Test the Python runtime, real frameworks and exporters, and the Collector
 	@$(estate)/install python agents otel
@@ -82,7 +82,7 @@ test-transports: build ## Test change intake on Kafka, on pgQueue and in DataHub
 	$(estate)/with postgres kafka -- pytest tests/transports
 
 e2e: build ## Test the chart's installation on Kubernetes (needs root)
-	@$(estate)/install python gitops
+	@$(estate)/install python agents gitops
 	$(in_cluster) pytest tests/e2e
 
 conformance: build ## Run the outside vectors and recorded traffic in DIR=...

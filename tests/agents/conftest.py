@@ -1,8 +1,8 @@
 """Real agents, exporters and a Collector, against `glassbox dev`: `make test-agents`."""
 
 import pytest
-from harness.process import REPOSITORY, run
-from workplace import AGENTS, Workplace, page_example
+from harness.process import AGENTS, REPOSITORY, run
+from workplace import Workplace, page_example
 
 
 @pytest.fixture(scope="session")

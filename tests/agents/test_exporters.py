@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import pytest
 import yaml
-from harness.process import eventually
-from workplace import CACHE, PROGRAMS, actions, columns, page_example, unproven
+from harness.process import CACHE, eventually
+from workplace import PROGRAMS, actions, columns, page_example, unproven
 
 PLAIN_AGENT = ["opentelemetry-instrument", "python", PROGRAMS / "plain_agent.py"]
 

@@ -1,4 +1,4 @@
-"""The examples of docs/instrument.md, taken from the page."""
+"""The examples of docs/instrument.md and docs/python-replay.md, taken from the pages."""
 
 import hmac
 import json
@@ -47,12 +47,12 @@ def test_the_python_runtime_leaves_nothing_unproven(workplace):
 
 
 def test_a_keyed_run_uses_an_earlier_decision_and_its_events_compile(workplace):
-    key = bytes(range(32))
-    events = run_python(workplace, "refunds.py", DIGEST_KEY=key.hex())
+    key = "0123456789abcdef" * 4
+    events = run_python(workplace, "refunds.py", DIGEST_KEY=key)
     receipt = workplace.receipt("refund_agent")
     assert actions(receipt) == [("issue_refund", "IRREVERSIBLE", "SUCCEEDED")]
     assert receipt["evidence"][0]["datahub_urn"] == "urn:li:document:glassbox.run.price-1001"
-    expected = hmac.digest(key, b'glassbox.runtime.value.v1\0"refunded"', "sha256").hex()
+    expected = hmac.digest(key.encode(), b'glassbox.runtime.value.v1\0"refunded"', "sha256").hex()
     assert receipt["output"]["digest"]["value"] == expected
     assert receipt["extensions"]["glassbox.keyed_digests"]
     compiled = workplace.site.glassbox("compile", workplace.write("events.jsonl", events)).stdout

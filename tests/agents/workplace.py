@@ -9,19 +9,17 @@ from pathlib import Path
 from harness.clients import schema
 from harness.dev import Dev
 from harness.marker import MARKER, assert_raw_free, files
-from harness.process import REPOSITORY, run
+from harness.process import AGENTS, REPOSITORY, run
 
-CACHE = Path.home() / ".cache" / "glassbox"
-AGENTS = CACHE / "agents" / "bin"
 PROGRAMS = Path(__file__).parent / "programs"
 
 TABLES = {"orders": ["id", "total", "status", "note"], "refunds": ["order_id", "amount"]}
 
 
-def page_example(name):
+def page_example(name, page="instrument"):
     """The code block of the manual's page that a comment gives this name."""
-    page = (REPOSITORY / "docs" / "instrument.md").read_text()
-    return dict(re.findall(r"<!-- example: (\S+) -->\n```\w+\n(.*?)```", page, re.DOTALL))[name]
+    text = (REPOSITORY / "docs" / f"{page}.md").read_text()
+    return dict(re.findall(r"<!-- example: (\S+) -->\n```\w+\n(.*?)```", text, re.DOTALL))[name]
 
 
 def actions(receipt):
@@ -74,7 +72,7 @@ class Workplace:
             "PATH": f"{AGENTS}:{os.environ['PATH']}",
             "PYTHONPATH": f"{self._runtime}:{PROGRAMS}",
             "LANGSMITH_TRACING": "false",
-            "OTEL_EXPORTER_OTLP_ENDPOINT": self.site.receiver.url,
+            **self.site.export_settings(),
             "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
             "OTEL_METRICS_EXPORTER": "none",
             "OTEL_LOGS_EXPORTER": "none",

@@ -1,4 +1,4 @@
-"""Real binaries on this machine. These tests need Docker and PostgreSQL: `make test-python`."""
+"""Real binaries on this machine. These tests need Docker, PostgreSQL and S3: `make test-python`."""
 
 import pytest
 from harness.dev import Dev

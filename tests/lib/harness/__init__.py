@@ -10,7 +10,11 @@ import pytest
 
 # DataHub's SDK reads this on import, and would otherwise report its use.
 os.environ["DATAHUB_TELEMETRY_ENABLED"] = "false"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 pytest.register_assert_rewrite(
-    *(f"harness.{name}" for name in ("aspects", "marker", "misbehaviour", "scenario", "story"))
+    *(
+        f"harness.{name}"
+        for name in ("aspects", "marker", "misbehaviour", "python_agent", "scenario", "story")
+    )
 )

@@ -25,7 +25,7 @@ class Dev(Site):
         # The most talkative level, so that the search for raw values covers every message.
         env = {"GLASSBOX_LAUNCHER": BIN / "static" / "glassbox-launcher", "RUST_LOG": "trace"}
         command = [BIN / "glassbox", "dev", "--data-dir", self.data, *flags]
-        self.server = Server(command, PORTS, directory / "dev.log", env)
+        self.server = Server(command, PORTS, directory / "dev.log", env | self.value_settings())
 
     def __enter__(self):
         urls = self.server.start().urls
@@ -38,7 +38,8 @@ class Dev(Site):
         self.server.stop()
 
     def glassbox(self, *arguments, **options):
-        return glassbox(*arguments, env={"GLASSBOX_DATA_DIR": self.data}, **options)
+        env = {"GLASSBOX_DATA_DIR": self.data, **self.value_settings()}
+        return glassbox(*arguments, env=env, **options)
 
     def image(self, name):
         return image("load", name)

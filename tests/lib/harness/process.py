@@ -12,11 +12,14 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).parents[3]
 BIN = Path(os.environ.get("GLASSBOX_BIN", REPOSITORY / "target" / "debug"))
+CACHE = Path.home() / ".cache" / "glassbox"
+# The Python that has the agent frameworks and the OpenTelemetry SDK.
+AGENTS = CACHE / "agents" / "bin"
 
 
 def environment(extra=None):
     """Ours, without the settings that a developer may have for a GlassBox of their own."""
-    theirs = re.compile("GLASSBOX_(?!BIN)|OTEL_|DATAHUB_GMS_|RUST_LOG")
+    theirs = re.compile("GLASSBOX_(?!BIN)|OTEL_|AWS_|DATAHUB_GMS_|RUST_LOG")
     kept = {name: value for name, value in os.environ.items() if not theirs.match(name)}
     return kept | {name: str(value) for name, value in (extra or {}).items()}
 

@@ -29,6 +29,17 @@ class Site(ABC):
     def recover(self, approval):
         """Applies an approval, and waits until its recovery is closed."""
 
+    def export_settings(self):
+        """The variables with which an agent sends its spans here."""
+        settings = {"OTEL_EXPORTER_OTLP_ENDPOINT": self.receiver.url}
+        if self.receiver.token:
+            settings["OTEL_EXPORTER_OTLP_HEADERS"] = f"Authorization=Bearer%20{self.receiver.token}"
+        return settings
+
+    def value_settings(self):
+        """The variables that say where raw values are kept."""
+        return {"GLASSBOX_VALUE_STORE": self.values}
+
     def share_values(self):  # noqa: B027
         """Brings `values` and the site's own store in step, where they are not one directory."""
 

@@ -23,9 +23,7 @@ def marked(values):
 
 def run_agents(site, orders):
     # A batch of many runs takes longer on a busy machine than an exporter waits by default.
-    env = {"OTEL_EXPORTER_OTLP_ENDPOINT": site.receiver.url, "OTEL_EXPORTER_OTLP_TIMEOUT": 120_000}
-    if site.receiver.token:
-        env["OTEL_EXPORTER_OTLP_HEADERS"] = f"Authorization=Bearer%20{site.receiver.token}"
+    env = site.export_settings() | {"OTEL_EXPORTER_OTLP_TIMEOUT": 120_000}
     flags = ["--orders=/dev/stdin", f"--value-store={site.values}"]
     run(BIN / "shop-agents", "run", *flags, stdin=json.dumps(list(map(marked, orders))), env=env)
 

@@ -1,0 +1,5 @@
+databases:
+  - match: {db.system: sqlite}
+    platform: sqlite
+    prefix: refunds
+    env: PROD
