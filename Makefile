@@ -69,7 +69,7 @@ test-rust: build ## Run the Rust tests, with PostgreSQL and Docker
 	$(with_servers) cargo test $(cargo_flags) --workspace
 
 test-python: build ## Test the binaries, the chart, and agreement with DataHub's SDK
-	@$(estate)/install python agents helm
+	@$(estate)/install python agents helm ssh
 	$(estate)/with postgres docker s3 -- pytest tests/datahub tests/chart tests/local
 
 test-agents: build ## Test the Python runtime, real frameworks and exporters, and the Collector

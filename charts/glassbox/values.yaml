@@ -99,6 +99,8 @@ receiver:
     limits: {memory: 512Mi}
 
 operator:
+  # Such as the one that gives it a cloud role for the value store.
+  serviceAccountAnnotations: {}
   api:
     # With a token, the read-only receipt API gets a Service. Without, it stays on loopback.
     tokenSecret: {name: "", key: token}
@@ -115,14 +117,25 @@ migrations:
     requests: {cpu: 50m, memory: 32Mi}
     limits: {memory: 256Mi}
 
-# The directory of raw values that the agents write and replays read. Set at most one. With
-# neither, production can replay nothing, and the trial uses /data/values.
+# The raw values that agents write and replays read. Set at most one of existingClaim, volume and
+# s3.url. With none, the values that a plan is given and the new outputs are kept in the Secret
+# <release>-values, which holds 1 MiB; the trial uses /data/values.
 valueStore:
   existingClaim: ""
   # Any volume source, such as {nfs: {server: files, path: /values}}.
   volume: {}
+  s3:
+    # s3://BUCKET/PREFIX
+    url: ""
+    # A Secret of AWS_* variables: AWS_REGION, AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and so on.
+    environmentSecret: ""
+  # The key, if the agents' digests are keyed.
+  digestKeySecret: {name: "", key: key}
 
 replay:
+  # The repositories that replay images may come from, each with those beneath it, such as
+  # registry.example.com/agents. With none, only fresh runs can be adopted.
+  allowedRepositories: []
   # Created and locked down by the chart. Defaults to <release namespace>-replay.
   namespace: ""
   # Names of pull Secrets in that namespace. Put no other Secret there: whoever can create a pod

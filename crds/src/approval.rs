@@ -5,6 +5,7 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::parts::unchanged;
 use crate::status::count;
 use crate::{ApproverSignature, InvalidSpec, Status};
 
@@ -19,7 +20,7 @@ type ReplayApprovalStatus = Status<RecoveryDetail>;
     selectable = ".status.phase",
     selectable = ".spec.quarantine"
 )]
-#[kube(doc = "Signed, expiring consent to replay the decisions of one plan, in one image.")]
+#[kube(doc = "Signed, expiring consent to recover the decisions of one plan.")]
 #[kube(
     printcolumn = r#"{"name":"Phase","type":"string","jsonPath":".status.phase"}"#,
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#,
@@ -29,9 +30,7 @@ type ReplayApprovalStatus = Status<RecoveryDetail>;
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
 #[x_kube(validation = Rule::new(
-    "self.quarantine == oldSelf.quarantine && self.decisions == oldSelf.decisions && self.image == oldSelf.image \
-     && self.reason == oldSelf.reason && self.expiresAt == oldSelf.expiresAt && self.plan == oldSelf.plan \
-     && self.installation == oldSelf.installation && self.signatures == oldSelf.signatures"
+    unchanged(&["quarantine", "decisions", "adopted", "image", "reason", "expiresAt", "plan", "installation", "signatures"])
 ).message("a ReplayApproval's spec is immutable, except for setting revoked"))]
 #[x_kube(validation = Rule::new("self.revoked || !oldSelf.revoked").message("a revocation cannot be undone"))]
 #[serde(rename_all = "camelCase")]
@@ -39,14 +38,19 @@ pub struct ReplayApprovalSpec {
     /// The quarantine that the plan recovers from.
     #[schemars(length(min = 1, max = 63))]
     pub quarantine: String,
-    /// How many decisions the plan replays.
+    /// How many decisions the plan recovers.
     #[schemars(range(min = 1))]
     pub decisions: i64,
-    /// The image that replays them, pinned by digest.
+    /// How many of them it recovers by adopting a fresh production run.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    #[schemars(range(min = 0), extend("default" = 0))]
+    pub adopted: i64,
+    /// The image that replays the others, pinned by digest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 512))]
     #[x_kube(validation = Rule::new("self.matches('^[^@ ]+@sha256:[0-9a-f]{64}$')")
         .message("must be pinned by digest, as repository@sha256:<64 hex digits>; a tag can be moved"))]
-    pub image: String,
+    pub image: Option<String>,
     /// Why, in the approver's words.
     #[schemars(length(max = 1024))]
     pub reason: String,
@@ -85,6 +89,9 @@ pub struct RecoveryDetail {
     /// Those of them whose output is not what it was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed: Option<i64>,
+    /// Those whose output is the same, or equivalent by the plan's policy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unchanged: Option<i64>,
     /// Decisions that were tried and stay held.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed: Option<i64>,
@@ -93,10 +100,11 @@ pub struct RecoveryDetail {
 impl RecoveryDetail {
     /// The detail of the approval `id`.
     pub fn new(id: ApprovalId, progress: &Progress) -> Self {
-        let [recovered, changed, failed] =
-            [progress.recovered(), progress.changed, progress.failed()].map(|number| Some(count(number)));
+        let [recovered, changed, unchanged, failed] =
+            [progress.recovered(), progress.changed, progress.unchanged, progress.failed()]
+                .map(|number| Some(count(number)));
         let (id, state_machine) = (Some(id.to_string()), Some(STATE_MACHINE_VERSION.to_owned()));
-        Self { id, state_machine, recovered, changed, failed }
+        Self { id, state_machine, recovered, changed, unchanged, failed }
     }
 }
 
@@ -105,7 +113,8 @@ impl From<&Approval> for ReplayApproval {
         let spec = ReplayApprovalSpec {
             quarantine: statement.quarantine.to_string(),
             decisions: count(statement.decisions as u64),
-            image: statement.image.to_string(),
+            adopted: count(statement.adopted as u64),
+            image: statement.image.as_ref().map(ToString::to_string),
             reason: statement.reason.clone(),
             expires_at: statement.expires_at.to_string(),
             plan: statement.plan.to_string(),
@@ -125,10 +134,16 @@ impl ReplayApprovalSpec {
             plan: InvalidSpec::check("plan", &self.plan)?,
             quarantine: InvalidSpec::check("quarantine", &self.quarantine)?,
             decisions: InvalidSpec::check("decisions", &self.decisions.to_string())?,
-            image: InvalidSpec::check("image", &self.image)?,
+            adopted: InvalidSpec::check("adopted", &self.adopted.to_string())?,
+            image: self.image.as_deref().map(|image| InvalidSpec::check("image", image)).transpose()?,
             reason: self.reason.clone(),
             expires_at: InvalidSpec::check("expiresAt", &self.expires_at)?,
         };
         Ok(Approval { statement, signatures: ApproverSignature::read(&self.signatures)? })
     }
+}
+
+#[allow(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_zero(number: &i64) -> bool {
+    *number == 0
 }

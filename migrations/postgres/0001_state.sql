@@ -198,7 +198,7 @@ CREATE TABLE supersessions (
     id        bytea  NOT NULL UNIQUE,
     approval  bytea  NOT NULL,
     source    bytea  NOT NULL,
-    successor bytea  NOT NULL,
+    successor bytea  NOT NULL UNIQUE,
     body      bytea  NOT NULL
 );
 CREATE INDEX supersessions_by_approval ON supersessions (approval, run);

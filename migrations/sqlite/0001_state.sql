@@ -181,7 +181,7 @@ CREATE TABLE supersessions (
     id        BLOB    NOT NULL UNIQUE,
     approval  BLOB    NOT NULL,
     source    BLOB    NOT NULL,
-    successor BLOB    NOT NULL,
+    successor BLOB    NOT NULL UNIQUE,
     body      BLOB    NOT NULL
 ) STRICT;
 CREATE INDEX supersessions_by_approval ON supersessions (approval, run);

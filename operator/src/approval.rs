@@ -19,7 +19,7 @@ impl Observed for ReplayApproval {
             Ok(approval) => approval,
             Err(invalid) => return Ok(Observation::refused("InvalidSpec", invalid.to_string())),
         };
-        Ok(match admit(context.store(), &context.approvers, &approval, self.spec.revoked).await? {
+        Ok(match admit(context.store(), &context.authority, &approval, self.spec.revoked).await? {
             Ok(progress) => observation(approval.statement.id(), &progress),
             Err(denial) => Observation::refused((&denial).into(), denial.to_string()),
         })

@@ -10,17 +10,19 @@ mod outlet;
 mod pod;
 mod projector;
 mod quarantine;
+mod values;
 
 use std::sync::Arc;
 
 use futures::channel::mpsc;
+use glassbox_control::Authority;
 use glassbox_crds::{Campaign, Quarantine, ReplayApproval};
 use glassbox_publisher::Publisher;
-use glassbox_service::PolicyFile;
 use glassbox_state::Store;
 use kube::{Api, Client};
 pub use pod::{PodArgs, Pods};
 use tokio_util::sync::CancellationToken;
+pub use values::ValueArgs;
 
 use crate::driver::Driver;
 use crate::outlet::Outlet;
@@ -32,7 +34,7 @@ const MANAGER: &str = "glassbox-operator";
 /// What the reconcilers consult.
 pub(crate) struct Context {
     publisher: Publisher,
-    approvers: PolicyFile,
+    authority: Authority,
 }
 
 impl Context {
@@ -57,10 +59,10 @@ pub async fn reconcile(
     client: Client,
     namespace: &str,
     publisher: Publisher,
-    approvers: PolicyFile,
+    authority: Authority,
     stop: &CancellationToken,
 ) {
-    let context = Arc::new(Context { publisher, approvers });
+    let context = Arc::new(Context { publisher, authority });
     let campaigns = Driver::<Campaign>::new(&client, namespace, &context);
     let quarantines = Driver::<Quarantine>::new(&client, namespace, &context);
     let approvals = Driver::<ReplayApproval>::new(&client, namespace, &context);

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 use clap::Parser;
 use glassbox_control::ServerArgs;
-use glassbox_operator::{PodArgs, Pods, reconcile};
+use glassbox_operator::{PodArgs, Pods, ValueArgs, reconcile};
 use tokio_util::sync::CancellationToken;
 
 #[global_allocator]
@@ -21,6 +21,8 @@ struct Operator {
     #[command(flatten)]
     server: ServerArgs,
     #[command(flatten)]
+    values: ValueArgs,
+    #[command(flatten)]
     pods: PodArgs,
 }
 
@@ -32,9 +34,9 @@ fn main() -> ExitCode {
 impl Operator {
     async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
         let client = kube::Client::try_default().await.context("cannot find a Kubernetes cluster")?;
-        let mut server = self.server.open(Pods::new(client.clone(), self.pods)).await?;
+        let mut server = self.server.open(Pods::new(client.clone(), self.pods), self.values.open(None).await?).await?;
         server.surroundings.namespace = Some(self.namespace.clone());
-        let (publisher, approvers) = (server.control.publisher.clone(), server.control.approvers.clone());
-        tokio::join!(server.run(stop), reconcile(client, &self.namespace, publisher, approvers, stop)).0
+        let (publisher, authority) = (server.control.publisher.clone(), server.control.authority.clone());
+        tokio::join!(server.run(stop), reconcile(client, &self.namespace, publisher, authority, stop)).0
     }
 }

@@ -51,9 +51,10 @@ async fn release(
     Ok(match spec.map(|spec| spec.release(id, agent)) {
         None => None,
         Some(Err(invalid)) => Some(invalid.to_string()),
-        Some(Ok(release)) => {
-            acts::release(context.store(), &context.approvers, &release).await?.err().map(|denial| denial.to_string())
-        }
+        Some(Ok(release)) => acts::release(context.store(), &context.authority.approvers, &release)
+            .await?
+            .err()
+            .map(|denial| denial.to_string()),
     })
 }
 

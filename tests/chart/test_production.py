@@ -114,8 +114,14 @@ def test_a_digest_pins_the_launcher_too(most):
     assert f"--launcher-image {image} " in command_line(pod)
 
 
-def test_the_value_store_is_optional(least, most):
-    assert "GLASSBOX_VALUE_STORE" not in variables(pods(least)["glassbox-operator"])
+def test_without_a_value_store_the_operator_has_one_secret(least, most):
+    assert variables(pods(least)["glassbox-operator"])["GLASSBOX_VALUE_STORE"] == (
+        "secret://glassbox-values"
+    )
+    assert [secret["metadata"]["name"] for secret in of_kind(least, "Secret")] == [
+        "glassbox-values"
+    ]
+    assert of_kind(most, "Secret") == []
     pod = pods(most)["glassbox-operator"]
     volume = volume_at(pod, variables(pod)["GLASSBOX_VALUE_STORE"])
     assert volume == {"persistentVolumeClaim": {"claimName": "values"}}

@@ -20,6 +20,9 @@ def replay_namespace(release):
 def grants(role):
     result = {}
     for rule in role["rules"]:
+        if rule.get("resourceNames") == ["glassbox-values"]:
+            assert (rule["resources"], rule["verbs"]) == (["secrets"], ["get", "patch"])
+            continue
         for group in rule["apiGroups"]:
             for resource in rule["resources"]:
                 result.setdefault((group, resource), set()).update(rule["verbs"])
@@ -74,7 +77,7 @@ def test_only_the_reconciling_pod_gets_a_kubernetes_token(release):
 
 
 def test_secrets_arrive_only_by_reference(release):
-    assert of_kind(release, "Secret") == []
+    assert not any({"data", "stringData"} & set(it) for it in of_kind(release, "Secret"))
     for pod in pods(release).values():
         # Kubernetes would expand $(NAME) into the arguments, which any process can read.
         assert "$(" not in command_line(pod)

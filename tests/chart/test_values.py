@@ -52,7 +52,7 @@ def test_every_missing_setting_is_reported_at_once():
         ("trust.signers.policy=signers.json", "trust.signers.policy is not a JSON object"),
         ("trust.signers.existingConfigMap.name=mine", "exactly one of trust.signers.policy"),
         ("operator.ownerWebhook.url=https://owners.example", "ownerWebhook.signingSecret.name"),
-        ("valueStore.existingClaim=values,valueStore.volume.nfs.path=/", "not both"),
+        ("valueStore.existingClaim=values,valueStore.volume.nfs.path=/", "at most one"),
     ],
 )
 def test_a_wrong_setting_is_named(setting, complaint):

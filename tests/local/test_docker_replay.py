@@ -89,7 +89,7 @@ def test_distrusting_the_approver_stops_a_replay_that_is_running(own_site):
     start(own_site, approval)
     edit_json(own_site.approvers, lambda policy: policy["signers"][0].update(status="REVOKED"))
 
-    assert "no longer trusted" in own_site.apply(approval, status=1).stdout
+    assert "no longer allowed" in own_site.apply(approval, status=1).stdout
     eventually(lambda: not containers(approval), "the container to go")
 
 

@@ -105,7 +105,7 @@ def test_unsound_approvals_are_refused(site, held, tmp_path):
 
 
 def test_an_edited_plan_or_one_from_elsewhere_is_refused(site, own_site, held):
-    edited = json.dumps(json.loads(held.plan()) | {"command": ["/bin/true"]})
+    edited = json.dumps(json.loads(held.plan()) | {"planned_at": "2026-01-01T00:00:00Z"})
     assert "no such plan" in site.apply(site.approve(edited), status=1).stdout
 
     elsewhere = own_site.approve(held.plan())

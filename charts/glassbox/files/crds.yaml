@@ -644,15 +644,21 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Signed, expiring consent to replay the decisions of one plan, in one image.
+        description: Signed, expiring consent to recover the decisions of one plan.
         properties:
           spec:
             description: >-
               Consent to one plan, as `glassbox replay approve` writes it. The signatures
               cover every field but `revoked`.
             properties:
+              adopted:
+                default: 0
+                description: How many of them it recovers by adopting a fresh production run.
+                format: int64
+                minimum: 0.0
+                type: integer
               decisions:
-                description: How many decisions the plan replays.
+                description: How many decisions the plan recovers.
                 format: int64
                 minimum: 1.0
                 type: integer
@@ -662,8 +668,9 @@ spec:
                 maxLength: 64
                 type: string
               image:
-                description: The image that replays them, pinned by digest.
+                description: The image that replays the others, pinned by digest.
                 maxLength: 512
+                nullable: true
                 type: string
                 x-kubernetes-validations:
                 - message: >-
@@ -721,7 +728,6 @@ spec:
             required:
             - decisions
             - expiresAt
-            - image
             - installation
             - plan
             - quarantine
@@ -731,9 +737,10 @@ spec:
             - message: a ReplayApproval's spec is immutable, except for setting revoked
               rule: >-
                 self.quarantine == oldSelf.quarantine && self.decisions == oldSelf.decisions &&
-                self.image == oldSelf.image && self.reason == oldSelf.reason && self.expiresAt
-                == oldSelf.expiresAt && self.plan == oldSelf.plan && self.installation ==
-                oldSelf.installation && self.signatures == oldSelf.signatures
+                self.adopted == oldSelf.adopted && has(self.image) == has(oldSelf.image) &&
+                (!has(self.image) || self.image == oldSelf.image) && self.reason == oldSelf.reason &&
+                self.expiresAt == oldSelf.expiresAt && self.plan == oldSelf.plan &&
+                self.installation == oldSelf.installation && self.signatures == oldSelf.signatures
             - message: a revocation cannot be undone
               rule: self.revoked || !oldSelf.revoked
           status:
@@ -826,6 +833,11 @@ spec:
                 description: The version of the state machine whose stage is the phase.
                 nullable: true
                 type: string
+              unchanged:
+                description: Those whose output is the same, or equivalent by the plan's policy.
+                format: int64
+                nullable: true
+                type: integer
             type: object
         required:
         - spec

@@ -51,3 +51,29 @@ persistentVolumeClaim: {claimName: {{ quote .existingClaim }}}
 {{- end -}}
 {{- end -}}
 {{- end }}
+
+{{/* The Secret that stands in for a value store, or nothing if none is needed. */}}
+{{- define "glassbox.valueSecret" -}}
+{{- if not (or .Values.trial.enabled .Values.valueStore.s3.url (include "glassbox.valueStore" .)) -}}
+{{ include "glassbox.name" . }}-values
+{{- end -}}
+{{- end }}
+
+{{/* Variables and not arguments, so that commands run through `kubectl exec` have them too. */}}
+{{- define "glassbox.recoveryVariables" -}}
+{{- $secret := include "glassbox.valueSecret" . -}}
+{{- $directory := and (include "glassbox.valueStore" .) "/var/lib/glassbox/values" -}}
+{{- with or $directory .Values.valueStore.s3.url (and $secret (printf "secret://%s" $secret)) }}
+- name: GLASSBOX_VALUE_STORE
+  value: {{ quote . }}
+{{- end }}
+{{- with .Values.replay.allowedRepositories }}
+- name: GLASSBOX_ALLOWED_REPOSITORIES
+  value: {{ join "," . | quote }}
+{{- end }}
+{{ include "glassbox.secretVariable" (list "GLASSBOX_VALUE_DIGEST_KEY" .Values.valueStore.digestKeySecret) }}
+{{- end }}
+
+{{- define "glassbox.valueStoreEnvironment" -}}
+envFrom: {{ with .Values.valueStore.s3.environmentSecret }}[{secretRef: {name: {{ quote . }}}}]{{ else }}[]{{ end }}
+{{- end }}

@@ -2,6 +2,7 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "glassbox.metadata" (list . "operator") | nindent 2 }}
+  annotations: {{- toYaml .Values.operator.serviceAccountAnnotations | nindent 4 }}
 ---
 # The operator can change no spec, and can neither create nor delete an approval.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -20,6 +21,12 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  {{- with include "glassbox.valueSecret" . }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ . }}]
+    verbs: [get, patch]
+  {{- end }}
 ---
 # Pods only in the replay namespace: creating one grants every Secret beside it.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -43,15 +43,13 @@ spec:
             - {{ if $apiToken.name }}0.0.0.0{{ else }}127.0.0.1{{ end }}
             - --api-port
             - "8788"
+          {{- include "glassbox.valueStoreEnvironment" . | nindent 10 }}
           env:
             {{- include "glassbox.productionVariables" . | trim | nindent 12 }}
             {{- include "glassbox.changeLogVariables" . | trim | nindent 12 }}
             - name: GLASSBOX_APPROVER_TRUST_POLICY_PATH
               value: /etc/glassbox/approvers/policy.json
-            {{- if $valueStore }}
-            - name: GLASSBOX_VALUE_STORE
-              value: /var/lib/glassbox/values
-            {{- end }}
+            {{- include "glassbox.recoveryVariables" . | trim | nindent 12 }}
             {{- if $webhook.url }}
             {{- include "glassbox.secretVariable" (list "GLASSBOX_OWNER_WEBHOOK_SECRET" $webhook.signingSecret) | nindent 12 }}
             {{- end }}

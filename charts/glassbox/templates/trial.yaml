@@ -27,16 +27,14 @@ spec:
             - --config
             - /etc/glassbox/config/config.yaml
             {{- end }}
+          {{- include "glassbox.valueStoreEnvironment" . | nindent 10 }}
           env:
             - name: RUST_LOG
               value: {{ quote .Values.logLevel }}
             # For commands run through `kubectl exec`.
             - name: GLASSBOX_DATA_DIR
               value: /data
-            {{- if $valueStore }}
-            - name: GLASSBOX_VALUE_STORE
-              value: /var/lib/glassbox/values
-            {{- end }}
+            {{- include "glassbox.recoveryVariables" . | trim | nindent 12 }}
           ports:
             - {name: otlp-http, containerPort: 4318}
             - {name: otlp-grpc, containerPort: 4317}

@@ -4,8 +4,8 @@
 {{- if eq (include "glassbox.replayNamespace" .) .Release.Namespace -}}
   {{- $problems = append $problems "replay.namespace must differ from the release's, which holds the signing key" -}}
 {{- end -}}
-{{- if and .Values.valueStore.existingClaim .Values.valueStore.volume -}}
-  {{- $problems = append $problems "set valueStore.existingClaim or valueStore.volume, not both" -}}
+{{- if lt 1 (len (compact (list .Values.valueStore.existingClaim .Values.valueStore.volume .Values.valueStore.s3.url))) -}}
+  {{- $problems = append $problems "set at most one of valueStore.existingClaim, valueStore.volume and valueStore.s3.url" -}}
 {{- end -}}
 
 {{- if not .Values.trial.enabled -}}

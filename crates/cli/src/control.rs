@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 
 use glassbox_control::{Docker, ServerArgs};
+use glassbox_operator::ValueArgs;
 use tokio_util::sync::CancellationToken;
 
 #[derive(clap::Args)]
 pub struct Serve {
     #[command(flatten)]
     docker: DockerArgs,
+    #[command(flatten)]
+    values: ValueArgs,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -22,7 +25,7 @@ pub struct DockerArgs {
 
 impl Serve {
     pub async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
-        self.server.open(self.docker.executor()?).await?.run(stop).await
+        self.server.open(self.docker.executor()?, self.values.open(None).await?).await?.run(stop).await
     }
 }
 

@@ -7,16 +7,15 @@ use std::time::Duration;
 use anyhow::Context as _;
 use glassbox_catalog::Catalog;
 use glassbox_compiler::Settings;
-use glassbox_control::{Control, Executor, intake};
+use glassbox_control::{Control, Executor, RepositoryArgs, intake};
 use glassbox_datahub::changelog::Decoder;
 use glassbox_datahub::{Client, Endpoint};
 use glassbox_forensics::{Forensics, Surroundings};
-use glassbox_operator::{PodArgs, Pods, reconcile};
+use glassbox_operator::{PodArgs, Pods, ValueArgs, reconcile};
 use glassbox_publisher::Publisher;
 use glassbox_receiver::{ConfigFile, Ingest, Limits, Ports, upkeep};
-use glassbox_service::{Guard, PolicyFile, StateArgs, health, listen, serve};
+use glassbox_service::{Guard, StateArgs, health, listen, serve};
 use glassbox_state::{Location, Store};
-use glassbox_values::ValueStore;
 use tokio_util::sync::CancellationToken;
 
 use crate::catalog::InProcess;
@@ -52,9 +51,10 @@ struct Parts {
     /// Where the database, the catalog and the keys are kept. It is made if need be
     #[arg(long, env = "GLASSBOX_DATA_DIR", value_name = "DIR")]
     data_dir: PathBuf,
-    /// The directory in which agents keep raw values [default: values, in the data directory]
-    #[arg(long, env = "GLASSBOX_VALUE_STORE", value_name = "DIR")]
-    value_store: Option<PathBuf>,
+    #[command(flatten)]
+    values: ValueArgs,
+    #[command(flatten)]
+    repositories: RepositoryArgs,
     #[command(flatten)]
     config: ConfigFile,
     #[command(flatten)]
@@ -83,11 +83,11 @@ impl Trial {
         let (store, directory) = (self.parts.open().await?, DataDir(self.parts.data_dir.clone()));
         let everywhere = IpAddr::V4(Ipv4Addr::UNSPECIFIED);
         let guard = Guard::new(Some(&directory.otlp_token()?), everywhere, "keys/otlp.token")?;
-        let approvers = PolicyFile::new(directory.approvers());
+        let authority = self.parts.repositories.authority(directory.approvers());
         let parts = self.parts.run(store.clone(), (everywhere, guard), Pods::new(client.clone(), self.pods), stop);
         let reconcilers = async {
             let catalog = Endpoint::new(&format!("http://{LOOPBACK}:{}", self.parts.catalog_port).parse()?, None)?;
-            reconcile(client, &self.namespace, Publisher::new(store, Client::new(catalog), LEASE), approvers, stop)
+            reconcile(client, &self.namespace, Publisher::new(store, Client::new(catalog), LEASE), authority, stop)
                 .await;
             Ok(())
         };
@@ -118,12 +118,12 @@ impl Parts {
         let (decoder, mut log) = (Decoder::new(datahub.schema_registry()), InProcess::new(&catalog));
         let publisher = Publisher::new(store.clone(), datahub, LEASE);
         let ingest = Ingest::new(publisher.clone(), notary.clone());
-        let values = Some(ValueStore::new(self.value_store.clone().unwrap_or_else(|| directory.values())));
-        let control =
-            Control { publisher, notary, approvers: PolicyFile::new(directory.approvers()), values, executor };
+        let (authority, values) =
+            (self.repositories.authority(directory.approvers()), self.values.open(Some(directory.values())).await?);
+        let control = Control { publisher, notary, authority, values, executor };
         let otlp =
             glassbox_receiver::router(ingest.clone(), Settings::default(), config, otlp_guard, Limits::default());
-        let (signers, approvers) = (Some(control.notary.policy().clone()), Some(control.approvers.clone()));
+        let (signers, approvers) = (Some(control.notary.policy().clone()), Some(control.authority.approvers.clone()));
         let surroundings =
             Surroundings { data_dir: Some(std::path::absolute(&self.data_dir)?), ..self.surroundings.clone() };
         let api = Forensics { store: store.clone(), signers, approvers, surroundings }.router(Guard::OPEN);

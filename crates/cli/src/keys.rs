@@ -6,12 +6,13 @@ use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
-use glassbox_dbom::{KeyId, Signer, TrustPolicy, TrustedSigner};
+use glassbox_dbom::{KeyId, PublicKey, Signer, TrustPolicy, TrustedSigner};
 use glassbox_service::{PolicyFile, read_limited};
 use jiff::Timestamp;
+use secrecy::ExposeSecret as _;
 use tempfile::NamedTempFile;
 
-use crate::output;
+use crate::{output, ssh};
 
 #[derive(clap::Subcommand)]
 pub enum Keys {
@@ -26,18 +27,46 @@ pub enum Keys {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
+    /// Add someone's Ed25519 public key, such as their SSH key, to a trust policy
+    Trust {
+        /// The id under which the policy lists it
+        key_id: KeyId,
+        /// The key, as in `id_ed25519.pub` or in base64url, or - for standard input
+        public_key: PathBuf,
+        /// The policy, which is made if it does not exist
+        #[arg(long, value_name = "FILE")]
+        policy: PathBuf,
+    },
+    /// Set how many trusted keys must sign
+    Quorum {
+        /// How many
+        signatures: usize,
+        /// The policy
+        #[arg(long, value_name = "FILE")]
+        policy: PathBuf,
+    },
 }
 
 impl Keys {
     pub fn run(self) -> anyhow::Result<()> {
-        let Self::New { key_id, policy, out } = self;
-        let out = out.unwrap_or_else(|| format!("{key_id}.key").into());
-        create(&key_id, &out, &policy)?;
-        Ok(output::line(format_args!(
-            "Wrote the private key to {}. {} trusts it as {key_id}.",
-            out.display(),
-            policy.display()
-        ))?)
+        let done = match self {
+            Self::New { key_id, policy, out } => {
+                let out = out.unwrap_or_else(|| format!("{key_id}.key").into());
+                create(&key_id, &out, &policy)?;
+                format!("Wrote the private key to {}. {} trusts it as {key_id}.", out.display(), policy.display())
+            }
+            Self::Trust { key_id, public_key, policy } => {
+                let key =
+                    read_public_key(&public_key).with_context(|| format!("cannot use {}", public_key.display()))?;
+                replace_policy(&policy, &trusting(&policy, key_id.clone(), key)?, || Ok(()))?;
+                format!("{} trusts the key as {key_id}.", policy.display())
+            }
+            Self::Quorum { signatures, policy } => {
+                replace_policy(&policy, &PolicyFile::new(&policy).load()?.needing(signatures)?, || Ok(()))?;
+                format!("{} needs {signatures} trusted signatures.", policy.display())
+            }
+        };
+        Ok(output::line(done)?)
     }
 }
 
@@ -45,17 +74,30 @@ impl Keys {
 pub fn create(key_id: &KeyId, path: &Path, policy: &Path) -> anyhow::Result<()> {
     ensure!(std::path::absolute(path)? != std::path::absolute(policy)?, "the key and the policy must be two files");
     let signer = Signer::from_seed(key_id.clone(), &random()?);
+    let updated = trusting(policy, key_id.clone(), signer.public_key())?;
+    replace_policy(policy, &updated, || write_secret(path, &signer.expose_private_key()))
+}
+
+/// The policy at `path` with one more key, or a new one with only that.
+fn trusting(path: &Path, key_id: KeyId, key: PublicKey) -> anyhow::Result<TrustPolicy> {
     // Trusted from the start of time: a run that ended just before the key was made may be signed by it.
-    let entry = TrustedSigner::active(&signer, Timestamp::UNIX_EPOCH.to_string().parse()?);
-    let updated = if policy.exists() {
-        PolicyFile::new(policy).load()?.with(entry)?
+    let entry = TrustedSigner::of_key(key_id, key, Timestamp::UNIX_EPOCH.into());
+    Ok(if path.exists() {
+        PolicyFile::new(path).load()?.with(entry)?
     } else {
         TrustPolicy::new("glassbox".parse()?, 1, vec![entry])?
-    };
-    let unwritable = || format!("cannot write {}", policy.display());
-    // Drafted first, so that a policy that cannot be written leaves no key behind.
-    let (draft, target) = draft_policy(policy, &updated).with_context(unwritable)?;
-    write_secret(path, &signer.expose_private_key())?;
+    })
+}
+
+/// `meanwhile` runs once the policy is known to be writable, and the policy changes only if it succeeds.
+fn replace_policy(
+    path: &Path,
+    policy: &TrustPolicy,
+    meanwhile: impl FnOnce() -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let unwritable = || format!("cannot write {}", path.display());
+    let (draft, target) = draft_policy(path, policy).with_context(unwritable)?;
+    meanwhile()?;
     draft.persist(target).map(drop).with_context(unwritable)
 }
 
@@ -91,13 +133,26 @@ pub fn write_secret(path: &Path, secret: &str) -> anyhow::Result<()> {
 }
 
 pub fn read_secret(path: &Path) -> anyhow::Result<secrecy::SecretString> {
-    let read = || Ok::<_, anyhow::Error>(str::from_utf8(&read_limited(path, 1 << 16)?)?.trim().into());
+    let read = || {
+        Ok::<_, anyhow::Error>(
+            str::from_utf8(&read_limited(path, 1 << 16)?)?.trim_start_matches('\u{feff}').trim().into(),
+        )
+    };
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// The key in the file at `path`. Unless it is given an id, it has the file's name.
 pub fn signer(path: &Path, key_id: Option<KeyId>) -> anyhow::Result<Signer> {
     let key_id = key_id.or_else(|| path.file_stem()?.to_str()?.parse().ok()).context("give --key-id")?;
-    let key = secrecy::ExposeSecret::expose_secret(&read_secret(path)?).to_owned();
-    Signer::parse(key_id, &key).with_context(|| format!("cannot use {}", path.display()))
+    let text = read_secret(path)?;
+    let text = text.expose_secret();
+    let signer =
+        if ssh::is_key(text) { ssh::signer(key_id, text) } else { Signer::parse(key_id, text).map_err(Into::into) };
+    signer.with_context(|| format!("cannot use {}", path.display()))
+}
+
+fn read_public_key(path: &Path) -> anyhow::Result<PublicKey> {
+    let text = read_secret(path)?;
+    let text = text.expose_secret();
+    if text.contains(char::is_whitespace) { ssh::public_key(text) } else { Ok(text.parse()?) }
 }

@@ -13,6 +13,7 @@ mod output;
 mod refusals;
 mod release;
 mod replay;
+mod ssh;
 mod verify;
 
 use std::process::ExitCode;

@@ -30,7 +30,7 @@ pub struct Release {
     /// The file that holds your private key. Give it again for each further approver
     #[arg(long, value_name = "FILE", required = true)]
     key: Vec<PathBuf>,
-    /// The id of each key in the approvers' trust policy [default: the file's name, without its extension]
+    /// What to call each key, for reviewers [default: the file's name]
     #[arg(long, value_name = "ID")]
     key_id: Vec<KeyId>,
     /// The policy that lists the keys trusted to approve

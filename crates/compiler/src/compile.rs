@@ -70,10 +70,8 @@ impl Run {
     }
 
     fn evidence(&self, reads: &Reads) -> Vec<Evidence> {
-        let mut reads: Vec<_> = reads.items.iter().collect();
-        reads.sort_by_key(|(span, read)| (microseconds(read.time), *span, read.index));
         let mut taken: HashSet<SpanId> = self.spans.iter().copied().collect();
-        reads.into_iter().map(|(span, read)| self.evidence_item(*span, read, &mut taken)).collect()
+        in_order(reads).map(|(span, read)| self.evidence_item(*span, read, &mut taken)).collect()
     }
 
     fn evidence_item(&self, span: SpanId, read: &Read, taken: &mut HashSet<SpanId>) -> Evidence {
@@ -118,6 +116,7 @@ impl Run {
         let unverified_urns: BTreeSet<_> = named.filter(|asset| !catalog.holds(asset)).collect();
         let unresolved = |read: &Read| read.state == EvidenceState::Unknown || read.assets().next().is_none();
         let agent = &self.agent;
+        let replayable = agent.input_digest.is_some() && self.replay(reads).eligibility == Eligibility::Eligible;
 
         let gaps = [
             (Unproven::NoRecordedDependencies, reads.items.is_empty()),
@@ -142,6 +141,7 @@ impl Run {
             unverified_urns,
             written_urns: reads.written.clone(),
             child_runs: self.children.clone(),
+            calls: if replayable { self.answers(in_order(reads).map(|(span, _)| *span)) } else { Vec::new() },
             lifetime_seconds: self.config().lifetime.map(|lifetime| lifetime.0),
             ..Claims::default()
         }
@@ -174,6 +174,13 @@ impl Run {
 
 pub(crate) fn text<T: ToString>(value: Option<&T>) -> Option<String> {
     value.map(T::to_string)
+}
+
+/// Reads, as a receipt lists them.
+fn in_order(reads: &Reads) -> impl Iterator<Item = &(SpanId, Read)> {
+    let mut reads: Vec<_> = reads.items.iter().collect();
+    reads.sort_by_key(|(span, read)| (microseconds(read.time), *span, read.index));
+    reads.into_iter()
 }
 
 /// The format orders by the microsecond.

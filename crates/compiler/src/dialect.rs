@@ -8,7 +8,7 @@ use glassbox_dbom::receipt::{ActionStatus, Effect, RunStatus};
 
 use self::Test::{Child, Has, Is, Lacks, Named, Server};
 use crate::attributes::{Attributes, name};
-use crate::fact::{Agent, Interval, Model, Pins, Role, Tool};
+use crate::fact::{Agent, Interval, Pins, Role, Tool};
 use crate::profile::{self, OPERATION};
 use crate::{Config, Defect, Span, SpanKind};
 
@@ -177,8 +177,9 @@ impl Dialect {
         let Some(id) = self.find(span, |it| it.model_name) else { return Ok(Role::Link) };
         // A provider answers a request for an alias with the version that it stands for.
         let version = attribute(span, RESPONSE_MODEL).filter(|answered| *answered != id);
-        let pins = profile::model_pins(Attributes(&span.attributes))?.or(Pins { version, ..Pins::default() });
-        Ok(Role::Model(Box::new(Model { id, pins })))
+        let mut model = profile::model(id, span)?;
+        model.pins = model.pins.or(Pins { version, ..Pins::default() });
+        Ok(Role::Model(model.into()))
     }
 }
 

@@ -126,6 +126,9 @@ pub(crate) struct Tool {
 pub(crate) struct Model {
     pub id: Name,
     pub pins: Pins,
+    pub start: u64,
+    pub input_digest: Option<Digest>,
+    pub output_digest: Option<Digest>,
 }
 
 /// A call to a database.

@@ -11,6 +11,7 @@
 //! whether it starts a run. So no later span can take a run back or change one that it is not part of.
 
 mod advice;
+mod answers;
 mod assemble;
 mod attributes;
 mod catalog;

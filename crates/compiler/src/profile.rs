@@ -4,7 +4,7 @@ use glassbox_dbom::receipt::{ActionStatus, CaptureMethod, Provenance, RunStatus}
 use glassbox_dbom::{Digest, Name, value_digest};
 
 use crate::attributes::Attributes;
-use crate::fact::{Agent, Counts, Interval, Pins, Read, Role, Tool};
+use crate::fact::{Agent, Counts, Interval, Model, Pins, Read, Role, Tool};
 use crate::{Defect, Event, Span, SpanKind};
 
 /// The version of the GenAI conventions that the profile extends.
@@ -50,9 +50,16 @@ pub(crate) fn evidence(span: &Span) -> Result<Vec<Read>, Defect> {
     events.map(|(index, event)| read(index, event)).collect()
 }
 
-/// The pins that a runtime puts on an ordinary model span.
-pub(crate) fn model_pins(attributes: Attributes) -> Result<Pins, Defect> {
-    pins(attributes, "glassbox.model.version", "glassbox.model.source_digest")
+/// A call to the model `id`, with what a runtime adds to an ordinary model span.
+pub(crate) fn model(id: Name, span: &Span) -> Result<Model, Defect> {
+    let attributes = Attributes(&span.attributes);
+    Ok(Model {
+        id,
+        pins: pins(attributes, "glassbox.model.version", "glassbox.model.source_digest")?,
+        start: span.start,
+        input_digest: attributes.checked("glassbox.model.input_digest").optional()?,
+        output_digest: attributes.checked("glassbox.model.output_digest").optional()?,
+    })
 }
 
 fn pins(attributes: Attributes, version: &'static str, source_digest: &'static str) -> Result<Pins, Defect> {

@@ -12,10 +12,10 @@ use bollard::query_parameters::{
     RemoveContainerOptionsBuilder,
 };
 use futures::{TryStreamExt as _, future};
-use glassbox_replay::{ApprovalId, Image};
+use glassbox_replay::Image;
 use tokio_util::io::StreamReader;
 
-use crate::{Executor, ExecutorError, Job, REPLAY_USER, SCRATCH_MIB, Sandbox};
+use crate::{Executor, ExecutorError, Job, Labels, REPLAY_USER, SCRATCH_MIB, Sandbox};
 
 const LAUNCHER: &str = "/glassbox-launcher";
 
@@ -38,7 +38,7 @@ impl Docker {
     }
 
     fn container(&self, job: Job<'_>) -> ContainerCreateBody {
-        let limits = job.plan.limits;
+        let limits = job.program.limits;
         let memory = i64::from(limits.memory_mib) << 20;
         let launcher = Mount {
             typ: Some(MountType::BIND),
@@ -65,11 +65,11 @@ impl Docker {
             ..HostConfig::default()
         };
         ContainerCreateBody {
-            image: Some(job.plan.image.to_string()),
+            image: Some(job.program.image.to_string()),
             entrypoint: Some(vec![LAUNCHER.to_owned()]),
             cmd: Some(job.arguments()),
             user: Some(format!("{REPLAY_USER}:{REPLAY_USER}")),
-            labels: Some([(Job::LABEL.to_owned(), Job::label(job.approval))].into()),
+            labels: Some(job.own_labels().into_iter().map(|(name, value)| (name.to_owned(), value)).collect()),
             // A health check would run the image's code outside the launcher.
             healthcheck: Some(HealthConfig { test: Some(vec!["NONE".to_owned()]), ..HealthConfig::default() }),
             open_stdin: Some(true),
@@ -84,7 +84,7 @@ impl Docker {
 impl Executor for Docker {
     async fn start(&self, job: Job<'_>) -> Result<Sandbox, ExecutorError> {
         let docker = connect().await?;
-        let observed_image_id = fetch(&docker, &job.plan.image).await?;
+        let observed_image_id = fetch(&docker, &job.program.image).await?;
         let id = docker.create_container(None, self.container(job)).await?.id;
         let streams = AttachContainerOptionsBuilder::new().stream(true).stdin(true).stdout(true).build();
         let attached = docker.attach_container(&id, Some(streams)).await?;
@@ -103,9 +103,12 @@ impl Executor for Docker {
         })
     }
 
-    async fn remove(&self, approval: ApprovalId) -> Result<(), ExecutorError> {
+    async fn remove(&self, labels: &Labels) -> Result<(), ExecutorError> {
         let docker = connect().await?;
-        let filters = HashMap::from([("label", vec![format!("{}={}", Job::LABEL, Job::label(approval))])]);
+        let filters = HashMap::from([(
+            "label",
+            labels.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>(),
+        )]);
         let listing = ListContainersOptionsBuilder::new().all(true).filters(&filters).build();
         for id in docker.list_containers(Some(listing)).await?.into_iter().filter_map(|container| container.id) {
             docker
@@ -124,7 +127,7 @@ async fn connect() -> Result<bollard::Docker, DockerError> {
 async fn fetch(docker: &bollard::Docker, image: &Image) -> Result<String, ExecutorError> {
     let inspect = || docker.inspect_image(image.as_str(), None::<InspectImageOptions>);
     let found = match inspect().await {
-        Err(DockerError::DockerResponseServerError { status_code: 404, .. }) if image.as_str().contains('@') => {
+        Err(DockerError::DockerResponseServerError { status_code: 404, .. }) if image.repository().is_some() => {
             let pull = CreateImageOptionsBuilder::new().from_image(image.as_str()).build();
             docker.create_image(Some(pull), None, None).try_for_each(|_| future::ok(())).await?;
             inspect().await?

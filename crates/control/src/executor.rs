@@ -2,12 +2,13 @@
 //!
 //! Raw values pass through a sandbox's two streams and nowhere else. Nothing read from them is logged.
 
+use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::time::Duration;
 
 use futures::StreamExt as _;
 use glassbox_launcher::protocol::{Failure, Frame, Run};
-use glassbox_replay::{ApprovalId, Isolation, Plan};
+use glassbox_replay::{ApprovalId, Isolation, Program};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt as _};
 use tokio::time::timeout;
@@ -23,14 +24,21 @@ pub const SCRATCH_MIB: u32 = 64;
 /// What the launcher is allowed beyond a decision's own time, and for starting.
 const MARGIN: Duration = Duration::from_secs(15);
 
-/// The run of one approval's plan.
+/// One sandbox's part in the run of a plan.
 #[derive(Debug, Clone, Copy)]
 pub struct Job<'a> {
     /// The approval.
     pub approval: ApprovalId,
-    /// Its plan.
-    pub plan: &'a Plan,
+    /// Which of the plan's sandboxes it is.
+    pub lane: usize,
+    /// What it runs.
+    pub program: &'a Program,
+    /// The most decisions that it will be asked for.
+    pub decisions: usize,
 }
+
+/// The labels by which containers are found.
+pub type Labels = BTreeMap<&'static str, String>;
 
 /// Why there is no sandbox.
 #[derive(Debug, thiserror::Error)]
@@ -48,8 +56,8 @@ pub trait Executor: Send + Sync {
     /// Starts the launcher in a fresh container of the job's image.
     fn start(&self, job: Job<'_>) -> impl Future<Output = Result<Sandbox, ExecutorError>> + Send;
 
-    /// Removes every container of an approval, whichever process started it.
-    fn remove(&self, approval: ApprovalId) -> impl Future<Output = Result<(), ExecutorError>> + Send;
+    /// Removes every container that has these labels, whichever process started it.
+    fn remove(&self, labels: &Labels) -> impl Future<Output = Result<(), ExecutorError>> + Send;
 }
 
 /// A running launcher.
@@ -77,22 +85,25 @@ pub(crate) struct Session {
 type Frames = FramedRead<Pin<Box<dyn AsyncRead + Send>>, LinesCodec>;
 
 impl Job<'_> {
-    /// The label by which the job's containers are found.
-    pub const LABEL: &'static str = "glassbox.dev/approval";
+    /// The labels of an approval's containers, or of those in one lane. They are short enough for Kubernetes.
+    pub fn labels(approval: ApprovalId, lane: Option<usize>) -> Labels {
+        let lane = lane.map(|lane| ("glassbox.dev/lane", lane.to_string()));
+        [("glassbox.dev/approval", format!("{:.32}", approval.0))].into_iter().chain(lane).collect()
+    }
 
-    /// That label's value for an approval, short enough for Kubernetes.
-    pub fn label(approval: ApprovalId) -> String {
-        format!("{:.32}", approval.0)
+    /// The labels of this job's container.
+    pub fn own_labels(&self) -> Labels {
+        Self::labels(self.approval, Some(self.lane))
     }
 
     /// The launcher's arguments.
     pub fn arguments(&self) -> Vec<String> {
-        let limits = self.plan.limits;
+        let limits = self.program.limits;
         let run = Run {
             timeout_seconds: limits.timeout_seconds,
             max_output_bytes: limits.output_bytes,
             max_processes: limits.processes,
-            command: self.plan.command.clone(),
+            command: self.program.command.clone(),
         };
         run.arguments()
     }
@@ -100,17 +111,17 @@ impl Job<'_> {
 
 impl Session {
     /// Waits for the launcher's word that it is confined. No value is sent before that.
-    pub async fn open(sandbox: Sandbox, plan: &Plan) -> Result<Self, ExecutorError> {
+    pub async fn open(sandbox: Sandbox, program: &Program) -> Result<Self, ExecutorError> {
         let Sandbox { runtime, observed_image_id, input, output, connection } = sandbox;
         let mut frames =
-            FramedRead::new(output, LinesCodec::new_with_max_length(plan.limits.output_bytes as usize + 1024));
+            FramedRead::new(output, LinesCodec::new_with_max_length(program.limits.output_bytes as usize + 1024));
         let Ok(Some(Frame::Confined(confinement))) = timeout(MARGIN, next(&mut frames)).await else {
             return Err(ExecutorError::Unavailable(
                 "the launcher did not start, or could not confine itself".to_owned(),
             ));
         };
-        let (architecture, uid, image) = (confinement.architecture, confinement.uid, plan.image.clone());
-        let isolation = Isolation { runtime, image, observed_image_id, architecture, uid, limits: plan.limits };
+        let (architecture, uid, image) = (confinement.architecture, confinement.uid, program.image.clone());
+        let isolation = Isolation { runtime, image, observed_image_id, architecture, uid, limits: program.limits };
         Ok(Self { isolation, input, frames, _connection: connection })
     }
 

@@ -10,6 +10,7 @@ mod docker;
 mod executor;
 mod forwarded;
 mod intake;
+mod lane;
 mod observe;
 mod planning;
 mod reach;
@@ -18,21 +19,23 @@ mod server;
 mod sources;
 mod survey;
 mod transport;
+mod values;
 
-pub use admission::admit;
+pub use admission::{Authority, RepositoryArgs, admit};
 pub use assessor::assess_next;
 pub use docker::Docker;
-pub use executor::{Executor, ExecutorError, Job, REPLAY_USER, SCRATCH_MIB, Sandbox};
+pub use executor::{Executor, ExecutorError, Job, Labels, REPLAY_USER, SCRATCH_MIB, Sandbox};
 use glassbox_publisher::Publisher;
-use glassbox_service::{KeyError, Notary, PolicyFile, repeat};
+use glassbox_service::{KeyError, Notary, repeat};
 use glassbox_state::{Duty, Store};
-use glassbox_values::{ValueError, ValueStore};
+use glassbox_values::ValueError;
 pub use intake::intake;
 pub use observe::observe;
-pub use planning::{Draft, PlanRequest, plan};
+pub use planning::{Draft, PlanRequest, Step, plan};
 pub use server::{Server, ServerArgs};
 pub use survey::{SURVEY_INTERVAL, survey_next};
 use tokio_util::sync::CancellationToken;
+pub use values::Values;
 
 /// How many approvals run at once.
 const CONCURRENT_REPLAYS: usize = 2;
@@ -64,10 +67,10 @@ pub struct Control<E> {
     pub publisher: Publisher,
     /// Signs successors.
     pub notary: Notary,
-    /// Who may approve a replay.
-    pub approvers: PolicyFile,
+    /// Who may approve what.
+    pub authority: Authority,
     /// The application's raw values.
-    pub values: Option<ValueStore>,
+    pub values: Option<Values>,
     /// Where replays run.
     pub executor: E,
 }

@@ -7,14 +7,13 @@ use anyhow::Context as _;
 use glassbox_datahub::Url;
 use glassbox_forensics::{Forensics, Surroundings};
 use glassbox_publisher::{Publisher, Webhook};
-use glassbox_service::{DataHubArgs, Guard, PolicyFile, SigningArgs, StateArgs};
+use glassbox_service::{DataHubArgs, Guard, SigningArgs, StateArgs};
 use glassbox_service::{health, listen, plain_url, secret, serve};
-use glassbox_values::ValueStore;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::transport::{Transport, TransportArgs};
-use crate::{Control, Executor};
+use crate::{Control, Executor, RepositoryArgs, Values};
 
 const API_TOKEN: &str = "GLASSBOX_API_TOKEN";
 const WEBHOOK_SECRET: &str = "GLASSBOX_OWNER_WEBHOOK_SECRET";
@@ -25,9 +24,8 @@ pub struct ServerArgs {
     /// The policy that lists the keys trusted to approve replays
     #[arg(long, env = "GLASSBOX_APPROVER_TRUST_POLICY_PATH", value_name = "FILE")]
     approver_trust_policy: PathBuf,
-    /// The directory in which agents keep raw values. Without one, nothing can be replayed
-    #[arg(long, env = "GLASSBOX_VALUE_STORE", value_name = "DIR")]
-    value_store: Option<PathBuf>,
+    #[command(flatten)]
+    repositories: RepositoryArgs,
     /// Where to send word of each campaign
     #[arg(long, value_name = "URL", value_parser = plain_url)]
     owner_webhook_url: Option<Url>,
@@ -69,15 +67,14 @@ pub struct Server<E> {
 
 impl ServerArgs {
     /// Prepares a control plane that runs replays with `executor`.
-    pub async fn open<E>(self, executor: E) -> anyhow::Result<Server<E>> {
+    pub async fn open<E>(self, executor: E, values: Option<Values>) -> anyhow::Result<Server<E>> {
         let guard = Guard::new(secret(API_TOKEN)?.as_ref(), self.api_bind, API_TOKEN)?;
-        let (notary, approvers) = (self.signing.notary()?, PolicyFile::new(&self.approver_trust_policy));
-        approvers.load()?;
+        let (notary, authority) = (self.signing.notary()?, self.repositories.authority(&self.approver_trust_policy));
+        authority.approvers.load()?;
         let (store, datahub) = (self.state.create().await?, self.datahub.client()?);
         let publisher = Publisher::new(store, datahub.clone(), self.datahub.lease()).with_webhook(self.webhook()?);
-        let values = self.value_store.map(ValueStore::new);
         Ok(Server {
-            control: Control { publisher, notary, approvers, values, executor },
+            control: Control { publisher, notary, authority, values, executor },
             surroundings: Surroundings { data_dir: self.state.data_dir, ..self.surroundings },
             probes: listen("the health check", self.bind, self.port).await?,
             api: listen("the API", self.api_bind, self.api_port).await?,
@@ -99,7 +96,7 @@ impl<E: Executor> Server<E> {
     /// Runs intake, the workers, the health routes and the API until `stop`.
     pub async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
         let store = self.control.publisher.store();
-        let (signers, approvers) = (Some(self.control.notary.policy().clone()), Some(self.control.approvers.clone()));
+        let (signers, approvers) = (Some(self.control.notary.policy().clone()), Some(self.control.authority.approvers.clone()));
         let forensics = Forensics { store: store.clone(), signers, approvers, surroundings: self.surroundings };
         let api_routes = forensics.router(self.guard).merge(health(store));
         let (probes, api, intake, ()) = tokio::join!(

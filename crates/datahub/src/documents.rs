@@ -74,7 +74,7 @@ pub fn supersession_document(link: &Supersession) -> Projection {
     let info = json!({
         "title": format!("GlassBox Replay Supersession {}", id.0.short()),
         "contents": {"text": format!(
-            "An approved replay replaced `{}` with `{}`. Neither receipt was edited.",
+            "An approved recovery replaced `{}` with `{}`. Neither receipt was edited.",
             link.source, link.successor,
         )},
         "customProperties": {
@@ -86,6 +86,7 @@ pub fn supersession_document(link: &Supersession) -> Projection {
             "glassbox.replay_receipt_urn": successor,
             "glassbox.replay_plan_id": link.plan,
             "glassbox.replay_approval_id": link.approval,
+            "glassbox.replay_adopted": link.adopted.to_string(),
             "glassbox.replay_output_changed": link.output_changed.to_string(),
         },
         "relatedDocuments": [{"document": source}, {"document": successor}],

@@ -35,12 +35,40 @@ pub struct Claims {
     /// The runs that this one called. Their reads are among its evidence, and their effects bear on its replay.
     #[serde(rename = "glassbox.child_runs", skip_serializing_if = "BTreeSet::is_empty")]
     pub child_runs: BTreeSet<Name>,
+    /// The calls that a replay must answer, in the order in which they began.
+    #[serde(rename = "glassbox.calls", skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
     /// How long after the run its decision still matters, if the agent has a lifetime.
     #[serde(rename = "glassbox.lifetime_seconds", skip_serializing_if = "Option::is_none")]
     pub lifetime_seconds: Option<u32>,
     /// The campaigns whose changes a replay has already corrected this decision for.
     #[serde(rename = "glassbox.corrected_for", skip_serializing_if = "BTreeSet::is_empty")]
     pub corrected_for: BTreeSet<Digest>,
+}
+
+/// A call that the agent or a sub-agent made. One made inside a tool is part of that tool's call.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    /// What was called.
+    pub kind: Callee,
+    /// Its id.
+    pub name: Name,
+    /// The digest of the arguments, or of the prompt.
+    pub arguments: Digest,
+    /// The digest of the result, if it was recorded.
+    pub result: Option<Digest>,
+    /// The evidence that was read inside it, by position in the receipt.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reads: Vec<usize>,
+}
+
+/// What an agent calls.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum Callee {
+    Tool,
+    Model,
 }
 
 /// A part of a decision's provenance that is missing.

@@ -20,7 +20,7 @@ mod urn;
 mod verify;
 
 pub use checked::Invalid;
-pub use claims::{Claims, Unproven};
+pub use claims::{Call, Callee, Claims, Unproven};
 pub use digest::{Digest, DigestObject, value_digest, value_preimage};
 pub use ids::{Name, ReceiptId, SpanId, TraceId};
 pub use receipt::Payload;

@@ -51,7 +51,11 @@ pub struct TrustedSigner {
 impl TrustedSigner {
     /// An entry that trusts `signer` from `not_before` on.
     pub fn active(signer: &Signer, not_before: Stamp) -> Self {
-        let (key_id, public_key) = (signer.key_id().clone(), signer.public_key());
+        Self::of_key(signer.key_id().clone(), signer.public_key(), not_before)
+    }
+
+    /// An entry that trusts `public_key` from `not_before` on.
+    pub fn of_key(key_id: KeyId, public_key: PublicKey, not_before: Stamp) -> Self {
         let public_key_sha256 = public_key.fingerprint();
         Self { key_id, public_key, public_key_sha256, status: SignerStatus::Active, not_before, not_after: None }
     }
@@ -207,6 +211,11 @@ impl TrustPolicy {
     /// How many trusted signatures it needs.
     pub fn threshold(&self) -> usize {
         self.0.minimum_trusted_signatures
+    }
+
+    /// This policy with another threshold.
+    pub fn needing(self, threshold: usize) -> Result<Self, PolicyError> {
+        Self::new(self.0.policy_id, threshold, self.0.signers)
     }
 
     /// The id under which `key` is listed.

@@ -12,7 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use glassbox_launcher::protocol::{Failure, Run};
+use glassbox_launcher::protocol::{Failure, NO_RECORDED_ANSWER, Run};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     io::{ioctl_fionbio, retry_on_intr},
@@ -62,7 +62,11 @@ fn attend(child: &mut Child, request: &[u8], run: &Run) -> io::Result<Result<Vec
             return Ok(Err(Failure::OutputTooLarge));
         }
         if let Some(exit) = exit {
-            return Ok(if exit.exit_status() == Some(0) { Ok(pipes.printed) } else { Err(Failure::Crashed) });
+            return Ok(match exit.exit_status() {
+                Some(0) => Ok(pipes.printed),
+                Some(NO_RECORDED_ANSWER) => Err(Failure::NoRecordedAnswer),
+                _ => Err(Failure::Crashed),
+            });
         }
         let Some(left) = deadline.checked_duration_since(Instant::now()) else {
             return Ok(Err(Failure::TimedOut));

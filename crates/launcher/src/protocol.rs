@@ -14,6 +14,9 @@ use serde_json::value::RawValue;
 /// Kubernetes adds the last, and copies what it holds into the pod's status.
 const CONTAINER_SCRATCH: [&str; 4] = ["/tmp", "/dev/shm", "/dev/mqueue", "/dev/termination-log"];
 
+/// The exit status by which a command says that it asked for something that its request cannot answer.
+pub const NO_RECORDED_ANSWER: i32 = 69;
+
 /// One line of JSON on the launcher's standard output.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -42,9 +45,12 @@ pub enum Failure {
     /// The command could not be started.
     #[error("NOT_STARTED")]
     NotStarted,
-    /// It was killed by a signal, or exited with a status other than 0.
+    /// It was killed by a signal, or exited with a status that has no other meaning.
     #[error("CRASHED")]
     Crashed,
+    /// It exited with the status [`NO_RECORDED_ANSWER`].
+    #[error("NO_RECORDED_ANSWER")]
+    NoRecordedAnswer,
     /// It was still running when its time was up.
     #[error("TIMED_OUT")]
     TimedOut,
@@ -98,7 +104,7 @@ mod tests {
     #[test]
     fn a_failure_is_spelled_alike_on_the_wire_and_in_messages() {
         use Failure::*;
-        for failure in [NotStarted, Crashed, TimedOut, OutputTooLarge, OutputNotJson] {
+        for failure in [NotStarted, Crashed, NoRecordedAnswer, TimedOut, OutputTooLarge, OutputNotJson] {
             let frame = serde_json::to_string(&Frame::Failed(failure)).unwrap();
             assert_eq!(frame, format!(r#"{{"failed":"{failure}"}}"#));
         }

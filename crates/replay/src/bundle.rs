@@ -1,16 +1,20 @@
-//! Bundles, and the rules for which decisions may be replayed at all.
+//! Bundles: how corrections meet a decision, and what its agent is then given.
 //!
 //! A bundle adds to its source receipt only the corrections. The recipe always comes from the
 //! verified receipt, so a bundle cannot make a decision look safer than it was.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use glassbox_dbom::receipt::{Eligibility, Evidence, EvidenceState, RunStatus};
-use glassbox_dbom::{Claims, Digest, Name, Payload, Receipt, ReceiptId, Unproven, Urn};
-use glassbox_dbom::{content_id, value_digest};
-use glassbox_materiality::Read;
+use glassbox_dbom::receipt::EvidenceState;
+use glassbox_dbom::{Claims, Digest, Name, Payload, Receipt, ReceiptId, content_id};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
+
+use crate::Obstacle;
+use crate::script::{self, Line, Source};
+
+/// How many names a message lists.
+const LISTED: usize = 5;
 
 content_id!(
     /// A bundle's id: the digest of its content.
@@ -23,157 +27,108 @@ content_id!(
 pub struct Bundle {
     /// The decision.
     pub source: ReceiptId,
-    /// The corrections, by evidence id.
+    /// The corrections: of a read by its evidence id, and of a call as `lookup#2`.
     pub substitutions: BTreeMap<Name, Substitution>,
+    /// The evidence that the finding names, for which the corrections stand.
+    pub matched: BTreeSet<Name>,
 }
 
-/// A value that was read, and the one to use in its place.
+/// A value that the agent was given, and the one to give it in its place.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Substitution {
-    /// The digest of what the run read, if it recorded one.
+    /// The digest of what the run was given, if it recorded one.
     pub original: Option<Digest>,
     /// The digest of the corrected value.
     pub corrected: Digest,
 }
 
-/// A decision that a campaign holds.
-#[derive(Debug, Clone, Copy)]
-pub struct Held<'a> {
-    /// Its current receipt, verified.
-    pub receipt: &'a Receipt,
-    /// All that is unproven about it, including what came to light after it was signed.
-    pub unproven: &'a BTreeSet<Unproven>,
-
-    /// The evidence that the finding names.
-    pub matched: &'a BTreeSet<Name>,
-}
-
-/// Why a decision will not be replayed.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, thiserror::Error, strum::IntoStaticStr)]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
-#[allow(missing_docs, reason = "the messages say it")]
-pub enum Obstacle {
-    #[error("its receipt is not trusted: {0}")]
-    ReceiptUntrusted(String),
-    #[error("its receipt is {0}")]
-    NotEligible(String),
-    #[error("its run did not finish")]
-    RunUnfinished,
-    #[error("its provenance is unproven: {0}")]
-    Unproven(Unproven),
-    #[error("its input was not recorded")]
-    InputUnrecorded,
-    #[error("a value that it read was not recorded, and no correction is given for it")]
-    EvidenceUnrecorded,
-    #[error("the corrections have no entry for its run")]
-    NoCorrections,
-    #[error("no corrected value is given for {0}")]
-    CorrectionMissing(String),
-    #[error("a correction names neither a field that it read of the changed asset nor one of its evidence ids")]
-    CorrectionUnused,
-    #[error("it read different values of {0}, or they are corrected twice; give each once, by its evidence id")]
-    CorrectionAmbiguous(String),
-    #[error("{0}")]
-    ValueUnavailable(String),
-}
-
-impl Held<'_> {
-    /// Whether a decision may be run again. What is not known to be safe is not.
-    pub fn check(receipt: &Receipt, unproven: &BTreeSet<Unproven>) -> Result<(), Obstacle> {
-        let payload = receipt.payload();
-        let blocks = |gap: &&Unproven| {
-            gap.hides_activity()
-                || matches!(gap, Unproven::PinsMissing | Unproven::DigestMissing | Unproven::UnresolvedDependency)
-        };
-        if payload.replay.eligibility != Eligibility::Eligible {
-            Err(Obstacle::NotEligible(format!("{}: {}", payload.replay.eligibility, payload.replay.reason)))
-        } else if matches!(payload.run.status, RunStatus::Failed | RunStatus::Cancelled) {
-            Err(Obstacle::RunUnfinished)
-        } else if let Some(gap) = unproven.iter().find(blocks) {
-            Err(Obstacle::Unproven(*gap))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// The bundle that applies `values`, which must cover all that the finding names.
-    pub fn bundle(&self, values: &Map<String, Value>) -> Result<Bundle, Obstacle> {
-        Self::check(self.receipt, self.unproven)?;
-        let payload = self.receipt.payload();
-        let named = payload.evidence.iter().filter(|evidence| self.matched.contains(&evidence.evidence_id));
-        let changed: BTreeSet<Urn> = named.flat_map(Read::of).map(|(asset, _)| asset).collect();
-        // A hold by name is about no asset, so any field will do.
-        let field = |evidence: &Evidence| {
-            let of_changed =
-                Read::of(evidence).into_iter().filter(|(asset, _)| changed.is_empty() || changed.contains(asset));
-            of_changed.filter_map(|(_, read)| read.field).next_back().map(|field| field.to_string())
-        };
-        let mut by_key = HashMap::<String, Vec<&Evidence>>::new();
-        for evidence in &payload.evidence {
-            for key in field(evidence).filter(|field| *field != id(evidence)).into_iter().chain([id(evidence)]) {
-                by_key.entry(key).or_default().push(evidence);
-            }
-        }
+impl Bundle {
+    /// The bundle that applies `corrections`, which must cover all that rests on `matched`.
+    pub fn new(
+        source: &Receipt,
+        matched: &BTreeSet<Name>,
+        corrections: &BTreeMap<String, Digest>,
+    ) -> Result<Self, Obstacle> {
+        let claims = Claims::of(source.payload());
+        let lines = script::lines(source.payload(), &claims);
+        let wrong: Vec<_> = lines.iter().filter(|line| line.is_among(matched)).collect();
+        // A name stands for those of its lines that are wrong, or, if none is, for all of them.
+        let mut by_key = by_name(lines.iter());
+        by_key.extend(by_name(wrong.iter().copied()));
+        by_key.extend(lines.iter().map(|line| (line.label.to_string(), vec![line])));
 
         let mut substitutions = BTreeMap::new();
-        for (key, value) in values {
-            let targets = by_key.get(key).ok_or(Obstacle::CorrectionUnused)?;
-            let substitution = Substitution { original: original(targets[0]), corrected: value_digest(value) };
+        for (key, &corrected) in corrections {
+            let targets = by_key.get(key).ok_or_else(|| Obstacle::CorrectionUnused(list(&wrong, Line::name)))?;
             for target in targets {
-                let same_value =
-                    targets.len() == 1 || original(target).is_some_and(|d| Some(d) == substitution.original);
-                if substitutions.insert(target.evidence_id.clone(), substitution).is_some() || !same_value {
-                    return Err(Obstacle::CorrectionAmbiguous(key.clone()));
+                let earlier =
+                    substitutions.insert(target.label.clone(), Substitution { original: target.recorded, corrected });
+                if earlier.is_some() || !target.repeats(targets[0]) {
+                    let labels = list(targets, |line| line.label.to_string());
+                    return Err(Obstacle::CorrectionAmbiguous(target.name(), labels));
                 }
             }
         }
-        let uncorrected = |item: &&Evidence| {
-            self.matched.contains(&item.evidence_id) && !substitutions.contains_key(&item.evidence_id)
-        };
-        if let Some(evidence) = payload.evidence.iter().find(uncorrected) {
-            let wanted = field(evidence).unwrap_or_else(|| id(evidence));
-            return Err(Obstacle::CorrectionMissing(wanted));
+        match wrong.iter().find(|line| !substitutions.contains_key(&line.label)) {
+            Some(line) if by_key[&line.name()].len() > 1 => Err(Obstacle::CorrectionMissing(line.label.to_string())),
+            Some(line) => Err(Obstacle::CorrectionMissing(line.name())),
+            None => Ok(Self { source: source.id(), substitutions, matched: matched.clone() }),
         }
-        Ok(Bundle { source: self.receipt.id(), substitutions })
     }
-}
 
-impl Bundle {
     /// The bundle's id.
     pub fn id(&self) -> BundleId {
         BundleId(Digest::of_record("glassbox.replay.bundle.v2", self))
     }
 
-    /// What the agent is given to decide again: its input and its reads, with `fetch` giving each value.
-    pub fn request(
+    /// What the agent is given to decide again, with `fetch` giving each value.
+    pub fn request<E: From<Obstacle>>(
         &self,
         source: &Payload,
-        mut fetch: impl FnMut(&Digest) -> Result<Value, Obstacle>,
-    ) -> Result<Value, Obstacle> {
-        let input = fetch(&Claims::of(source).input_digest.ok_or(Obstacle::InputUnrecorded)?)?;
-        let mut reads = Vec::new();
-        for evidence in &source.evidence {
-            let corrected = self.substitutions.get(&evidence.evidence_id).map(|substitution| substitution.corrected);
-            let value = match corrected.or_else(|| original(evidence)) {
-                Some(digest) => fetch(&digest)?,
-                None if evidence.state == EvidenceState::Observed => {
-                    return Err(Obstacle::EvidenceUnrecorded);
+        mut fetch: impl FnMut(&Digest) -> Result<Value, E>,
+    ) -> Result<Value, E> {
+        let claims = Claims::of(source);
+        let input = fetch(&claims.input_digest.ok_or(Obstacle::InputUnrecorded)?)?;
+        let (mut reads, mut calls) = (Vec::new(), Vec::new());
+        for line in script::lines(source, &claims) {
+            let corrected = self.substitutions.get(&line.label).map(|substitution| substitution.corrected);
+            let value = corrected.or(line.recorded).map(|digest| fetch(&digest)).transpose()?;
+            let (entries, mut entry) = match (&line.source, value) {
+                (Source::Read { asset, field, .. }, Some(value)) => {
+                    (&mut reads, json!({"id": line.label, "asset": asset, "field": field, "value": value}))
+                }
+                (Source::Read { evidence, .. }, None) if evidence.state == EvidenceState::Observed => {
+                    return Err(Obstacle::EvidenceUnrecorded(line.name()).into());
                 }
                 // A declared or inferred dependency has no value to give back.
-                None => continue,
+                (Source::Read { .. }, None) => continue,
+                (Source::Call { call, .. }, result) => {
+                    let mut entry = json!({"kind": call.kind, "name": call.name, "arguments": call.arguments});
+                    if let Some(result) = result {
+                        entry["result"] = result;
+                    }
+                    (&mut calls, entry)
+                }
             };
-            let (asset, read) = Read::of(evidence).into_iter().max_by_key(|(_, read)| read.field.is_some()).unzip();
-            let field = read.and_then(|read| read.field);
-            reads.push(json!({"id": evidence.evidence_id, "asset": asset, "field": field, "value": value}));
+            if corrected.is_some() {
+                entry["corrected"] = true.into();
+            }
+            entries.push(entry);
         }
-        Ok(json!({"protocol": "glassbox.replay.v1", "agent": source.agent.id, "input": input, "evidence": reads}))
+        let agent = &source.agent.id;
+        Ok(json!({"protocol": "glassbox.replay.v1", "agent": agent, "input": input, "evidence": reads, "calls": calls}))
     }
 }
 
-fn id(evidence: &Evidence) -> String {
-    evidence.evidence_id.to_string()
+fn by_name<'a, 'b>(lines: impl Iterator<Item = &'a Line<'b>>) -> HashMap<String, Vec<&'a Line<'b>>> {
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    lines.for_each(|line| groups.entry(line.name()).or_default().push(line));
+    groups
 }
 
-fn original(evidence: &Evidence) -> Option<Digest> {
-    evidence.representation_digest.map(|digest| digest.value)
+fn list<'a>(lines: &[&Line<'a>], name: impl Fn(&Line<'a>) -> String) -> String {
+    let names: BTreeSet<_> = lines.iter().map(|line| name(line)).collect();
+    let more = (names.len() > LISTED).then(|| "…".to_owned());
+    let names: Vec<_> = names.into_iter().take(LISTED).chain(more).collect();
+    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }

@@ -5,7 +5,7 @@ use glassbox_materiality::CampaignId;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{BundleId, Image};
+use crate::{Adoption, BundleId, Comparison, Image};
 
 content_id!(
     /// A plan's id: the digest of its content.
@@ -52,18 +52,32 @@ pub struct Plan {
     pub installation: Installation,
     /// The campaign whose findings it settles.
     pub campaign: CampaignId,
-    /// The agent whose decisions it replays.
+    /// The agent whose decisions it recovers.
     pub agent: Name,
+    /// When it was made. Corrected evidence is dated then, so a later change still hits.
+    pub planned_at: Timestamp,
+    /// What runs the bundles, if there are any.
+    pub program: Option<Program>,
+    /// How old and new outputs are compared.
+    pub comparison: Comparison,
+    /// The decisions that fresh runs replace.
+    pub adoptions: Vec<Adoption>,
+    /// One bundle for each decision that is replayed.
+    pub bundles: Vec<BundleId>,
+}
+
+/// The code that decides again.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Program {
     /// The image that holds the agent.
     pub image: Image,
     /// The program in the image, and its arguments.
     pub command: Vec<String>,
     /// What each replay may use.
     pub limits: Limits,
-    /// When it was made. Corrected evidence is dated then, so a later change still hits.
-    pub planned_at: Timestamp,
-    /// One bundle for each decision.
-    pub bundles: Vec<BundleId>,
+    /// How many sandboxes may run at once. Each makes one decision at a time.
+    pub parallelism: u8,
 }
 
 /// Ceilings on a replay.
@@ -92,6 +106,11 @@ impl Plan {
     /// The plan's id.
     pub fn id(&self) -> PlanId {
         PlanId(Digest::of_record("glassbox.replay.plan.v2", self))
+    }
+
+    /// How many decisions it recovers.
+    pub fn decisions(&self) -> usize {
+        self.bundles.len() + self.adoptions.len()
     }
 
     /// The hold that it recovers from.

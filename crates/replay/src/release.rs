@@ -65,7 +65,7 @@ impl Terms {
 }
 
 impl Release {
-    /// Adds a signature, in place of any earlier one under the same key id.
+    /// Adds a signature, in place of any earlier one by the same key.
     pub fn sign(&mut self, approver: &Signer) {
         countersign(&mut self.signatures, approver, SIGNATURE_DOMAIN, &self.terms.id());
     }

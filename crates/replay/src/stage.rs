@@ -99,7 +99,8 @@ impl Progress {
         );
         let skipped = (self.skipped > 0).then(|| format!("{} already recovered", self.skipped));
         let failures = self.failures.iter().map(|(reason, count)| format!("{count} failed: {reason}"));
-        let denied = (self.end == Some(End::Denied)).then(|| "the approvers are no longer trusted".to_owned());
+        let denied =
+            (self.end == Some(End::Denied)).then(|| "its approvers or its image are no longer allowed".to_owned());
         let retry = self.last_error.iter().filter(|_| self.stage() == Stage::Authorized);
         let parts = [counts].into_iter().chain(skipped).chain(failures).chain(denied);
         parts.chain(retry.map(|error| format!("retrying: {error}"))).collect::<Vec<_>>().join("; ")

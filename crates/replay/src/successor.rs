@@ -1,14 +1,17 @@
 //! What a replay leaves behind: a new receipt, and the record that it replaces the old one.
 
+use std::collections::{BTreeSet, HashMap};
+
 use glassbox_dbom::receipt::{
-    CaptureMethod, Eligibility, EvidenceState, Output, Provenance, RedactionStatus, Replay, Run, RunStatus,
+    CaptureMethod, Eligibility, Evidence, EvidenceState, Output, Provenance, RedactionStatus, Replay, Run, RunStatus,
 };
-use glassbox_dbom::{Claims, Digest, Name, Payload, Receipt, ReceiptId, SpanId, Stamp, content_id};
+use glassbox_dbom::{Call, Claims, Digest, Name, Payload, Receipt, ReceiptId, SpanId, Stamp, content_id};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{ApprovalId, Authorized, Bundle, BundleId, Image, Limits, PlanId};
+use crate::script::{self, Source};
+use crate::{ApprovalId, Authorized, Bundle, BundleId, Diff, Image, Limits, PlanId};
 
 content_id!(
     /// A supersession's id: the digest of its content.
@@ -53,36 +56,40 @@ pub struct Supersession {
     pub source: ReceiptId,
     /// The decision that replaces it.
     pub successor: ReceiptId,
-    /// What was replayed.
+    /// The bundle that was replayed, or the adoption.
     pub bundle: BundleId,
+    /// Whether the successor is a production run, and not a replay.
+    pub adopted: bool,
     /// The plan that it was part of.
     pub plan: PlanId,
     /// The consent that it ran under.
     pub approval: ApprovalId,
-    /// Whether the new output differs from the old.
+    /// Whether the new output differs from the old, in a way that the plan's policy does not excuse.
     pub output_changed: bool,
-    /// When the replay ended.
+    /// How they differ, unless only their digests could be compared.
+    pub diff: Option<Diff>,
+    /// When the successor took its place.
     pub created_at: Timestamp,
 }
 
 impl Execution<'_> {
     /// The successor of `source`. It lists no actions, since a replay calls no tool.
-    pub fn successor(&self, source: &Receipt, bundle: &Bundle, plan: PlanId, authorized: &Authorized) -> Payload {
+    pub fn successor(&self, source: &Receipt, bundle: &Bundle, authorized: &Authorized) -> Payload {
         let (old, bundle_id) = (source.payload(), bundle.id());
-        let mut claims = Claims::of(old);
-        claims.child_runs.clear();
+        let (evidence, calls) = corrected(old, bundle, &authorized.plan().planned_at.into());
+        let mut claims = Claims { calls, child_runs: BTreeSet::new(), ..Claims::of(old) };
         claims.corrected_for.insert(authorized.plan().campaign.0);
         let mut extensions = claims.to_extensions();
         let record = json!({
             "bundle": bundle_id,
-            "plan": plan,
+            "plan": authorized.plan_id(),
             "approval": authorized.id(),
             "approvers": authorized.approvers(),
             "isolation": self.isolation,
         });
         extensions.insert("glassbox.replay".to_owned(), record);
 
-        let mut new = Payload {
+        Payload {
             run: Run {
                 run_id: Name::new(format!("replay-{:.32}", bundle_id.0)),
                 status: RunStatus::Succeeded,
@@ -92,6 +99,7 @@ impl Execution<'_> {
                 parent_run_id: Some(old.run.run_id.to_string()),
                 environment: old.run.environment,
             },
+            evidence,
             actions: Vec::new(),
             approvals: Vec::new(),
             evaluations: Vec::new(),
@@ -103,40 +111,58 @@ impl Execution<'_> {
             },
             extensions,
             ..old.clone()
-        };
-        correct_evidence(&mut new, bundle, &authorized.plan().planned_at.into());
-        new
+        }
     }
 }
 
-/// Corrected evidence is dated at planning. The rest keeps its time, so older changes still hit it.
-fn correct_evidence(payload: &mut Payload, bundle: &Bundle, planned_at: &Stamp) {
+/// The evidence and the calls of `source`, as corrected. What was wrong is dated at planning. The rest
+/// keeps its time, so older changes still hit it.
+fn corrected(source: &Payload, bundle: &Bundle, planned_at: &Stamp) -> (Vec<Evidence>, Vec<Call>) {
+    let claims = Claims::of(source);
+    let (mut renewed, mut calls) = (HashMap::new(), Vec::new());
+    for line in script::lines(source, &claims) {
+        let corrected = bundle.substitutions.get(&line.label).map(|substitution| substitution.corrected);
+        match line.source {
+            Source::Read { evidence, .. } => renewed.extend(corrected.map(|it| (&evidence.evidence_id, Some(it)))),
+            Source::Call { call, evidence } => {
+                calls.push(Call { result: corrected.or(call.result), ..call.clone() });
+                // The corrected result stands for what the tool would have read, which nobody saw.
+                let ids = evidence.into_iter().map(|evidence| &evidence.evidence_id);
+                renewed.extend(ids.filter(|id| bundle.matched.contains(*id)).map(|id| (id, None)));
+            }
+        }
+    }
+
     // The format wants a span for what was observed, and here the bundle stands in its place.
     let origin = bundle.id().0;
     let span = SpanId(std::array::from_fn(|index| origin.0[index]));
-    for evidence in &mut payload.evidence {
-        let Some(substitution) = bundle.substitutions.get(&evidence.evidence_id) else { continue };
-        evidence.state = EvidenceState::Observed;
-        evidence.source_span_id = Some(span);
-        evidence.representation_digest = Some(substitution.corrected.into());
-        evidence.observed_at = Some(planned_at.clone());
-        evidence.redaction.status = RedactionStatus::DigestOnly;
-        evidence.provenance = Provenance { capture_method: CaptureMethod::SdkEvent, rule_id: None, confidence: None };
+    let mut evidence = source.evidence.clone();
+    for item in &mut evidence {
+        let Some(digest) = renewed.get(&item.evidence_id) else { continue };
+        item.state = EvidenceState::Observed;
+        item.source_span_id = Some(span);
+        item.representation_digest = digest.map(Into::into);
+        item.observed_at = Some(planned_at.clone());
+        item.redaction.status = digest.map_or(RedactionStatus::NotCaptured, |_| RedactionStatus::DigestOnly);
+        item.provenance = Provenance { capture_method: CaptureMethod::SdkEvent, rule_id: None, confidence: None };
     }
+    (evidence, calls)
 }
 
 impl Supersession {
-    /// The record that `successor`, made from `bundle`, replaces `source`.
-    pub fn new(source: &Receipt, successor: &Receipt, bundle: BundleId, plan: PlanId, approval: ApprovalId) -> Self {
-        let run = &successor.payload().run;
+    /// The record that `successor`, a replay of `bundle`, replaces `source`.
+    pub fn new(source: &Receipt, successor: &Receipt, bundle: BundleId, by: &Authorized, diff: Option<Diff>) -> Self {
+        let digests_differ = source.payload().output.digest != successor.payload().output.digest;
         Self {
             source: source.id(),
             successor: successor.id(),
             bundle,
-            plan,
-            approval,
-            output_changed: source.payload().output.digest != successor.payload().output.digest,
-            created_at: run.time(),
+            adopted: false,
+            plan: by.plan_id(),
+            approval: by.id(),
+            output_changed: diff.as_ref().map_or(digests_differ, |diff| !diff.is_equivalent()),
+            diff,
+            created_at: successor.payload().run.time(),
         }
     }
 

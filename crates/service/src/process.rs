@@ -22,8 +22,8 @@ const GRACE: Duration = Duration::from_secs(20);
 pub fn run<F: Future<Output = anyhow::Result<ExitCode>>>(program: impl FnOnce(CancellationToken) -> F) -> ExitCode {
     glassbox_datahub::install_tls();
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into());
-    // These would log statements and exec streams, which no setting should put in a log.
-    let quiet = ["sqlx=error", "tungstenite=info", "tokio_tungstenite=info", "bollard=info"];
+    // These would log statements, exec streams and the names of values, which no setting should put in a log.
+    let quiet = ["sqlx=error", "tungstenite=info", "tokio_tungstenite=info", "bollard=info", "object_store=off"];
     let filter = quiet.into_iter().filter_map(|rule| rule.parse().ok()).fold(filter, EnvFilter::add_directive);
     let (stderr, colour) = (std::io::stderr, std::io::stderr().is_terminal());
     tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).with_ansi(colour).with_target(false).init();

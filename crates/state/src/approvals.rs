@@ -21,7 +21,7 @@ impl Store {
             .await?;
         let statement = sql("INSERT INTO plans (id, body) VALUES ($1, $2) ON CONFLICT DO NOTHING");
         statement.bind(id).bind(Json(plan)).run(&mut session).await?;
-        let detail = format!("{id}: {} decisions of {}", bundles.len(), plan.agent);
+        let detail = format!("{id}: {} decisions of {}", plan.decisions(), plan.agent);
         audit::record(&mut session, plan.campaign.to_string(), "PLANNED", detail).await?;
         session.commit().await
     }
@@ -49,7 +49,7 @@ impl Store {
              ON CONFLICT DO NOTHING")
         .bind(id)
         .bind(plan.campaign)
-        .bind(plan.bundles.len())
+        .bind(plan.decisions())
         .bind(Json(approval))
         .run(&mut session)
         .await?;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
+use glassbox_dbom::{Name, ReceiptId};
 use glassbox_materiality::CampaignId;
 use glassbox_replay::{ApprovalId, BundleId, Progress, Supersession, SupersessionId};
 
@@ -14,12 +15,13 @@ const CHANGED: &str = "CHANGED";
 const UNCHANGED: &str = "UNCHANGED";
 const ALREADY_RECOVERED: &str = "ALREADY_RECOVERED";
 const SOURCE_CORRECTED: &str = "SOURCE_CORRECTED";
+const SUCCESSOR_UNFIT: &str = "SUCCESSOR_UNFIT";
 
-/// What came of one bundle.
+/// What came of one bundle or adoption.
 #[derive(Debug)]
 pub enum Replayed {
-    /// The agent decided again.
-    Recovered(Box<(Entry, Supersession)>),
+    /// It has a successor: this new receipt, or else a run that is already registered.
+    Recovered(Box<(Option<Entry>, Supersession)>),
     /// Its decision already has a successor.
     Skipped(BundleId),
     /// Its decision stays held, for a reason with this code.
@@ -95,6 +97,30 @@ impl Store {
         Ok(Some(progress))
     }
 
+    /// Those of `fresh` that could be adopted in place of decisions that `campaign` holds.
+    pub async fn adoptable(&self, campaign: CampaignId, fresh: &[ReceiptId]) -> Result<HashSet<ReceiptId>, Error> {
+        adoptable(&mut self.pool.reader().await?, campaign, fresh).await
+    }
+
+    /// The current receipts of runs. Unknown ids are left out.
+    pub async fn receipts_of_runs(&self, runs: &[&Name]) -> Result<HashMap<Name, ReceiptId>, Error> {
+        let rows = sql("SELECT run_id, receipt FROM runs WHERE run_id IN (SELECT wanted FROM {batch})")
+            .column("wanted", runs.iter().map(|&run| run.clone()))
+            .all(&mut self.pool.reader().await?)
+            .await?;
+        Ok(rows.into_iter().collect())
+    }
+
+    /// The supersessions that an approval made, oldest decision first, each with that decision's run.
+    pub async fn made_under(&self, id: ApprovalId) -> Result<Vec<(Name, Supersession)>, Error> {
+        let rows =
+            sql("SELECT run_id, body FROM supersessions JOIN runs ON seq = run WHERE approval = $1 ORDER BY run")
+                .bind(id)
+                .all(&mut self.pool.reader().await?)
+                .await?;
+        Ok(rows.into_iter().map(|(run, Json(supersession))| (run, supersession)).collect())
+    }
+
     /// Stored supersessions. Unknown ids are left out.
     pub async fn supersessions(&self, ids: &[SupersessionId]) -> Result<HashMap<SupersessionId, Supersession>, Error> {
         let rows = sql("SELECT id, body FROM supersessions WHERE id IN (SELECT wanted FROM {batch})")
@@ -118,26 +144,29 @@ async fn progress(session: &mut Session, id: ApprovalId) -> Result<Option<Progre
     Ok((planned.is_some() || end.is_some()).then_some(progress))
 }
 
-/// Gives each source its successor, unless the source has moved on since the replay began.
+/// Gives each source its successor, unless either has moved on since the plan was made.
 async fn supersede(
     session: &mut Session,
     campaign: CampaignId,
-    recovered: Vec<(Entry, Supersession)>,
+    recovered: Vec<(Option<Entry>, Supersession)>,
 ) -> Result<Vec<(BundleId, String)>, Error> {
     let source_ids: Vec<_> = recovered.iter().map(|(_, link)| link.source).collect();
     let mut sources = decisions::by_receipt(session, &source_ids).await?;
+    let adopted: Vec<_> = recovered.iter().filter(|(_, link)| link.adopted).map(|(_, link)| link.successor).collect();
+    let adoptable = adoptable(session, campaign, &adopted).await?;
     let (mut outcomes, mut entries, mut links) = (Vec::new(), Vec::new(), Vec::new());
     for (entry, link) in recovered {
         let source = sources.remove(&link.source).ok_or(Error::Unreadable("source receipt"))?;
         let outcome = match (source.recovered_by, source.corrected_by) {
             (Some(_), _) => ALREADY_RECOVERED,
             (_, Some(_)) => SOURCE_CORRECTED,
+            _ if link.adopted && !adoptable.contains(&link.successor) => SUCCESSOR_UNFIT,
             _ if link.output_changed => CHANGED,
             _ => UNCHANGED,
         };
         outcomes.push((link.bundle, outcome.to_owned()));
-        if source.superseded_by().is_none() {
-            entries.push(entry);
+        if matches!(outcome, CHANGED | UNCHANGED) {
+            entries.extend(entry);
             links.push((source, link));
         }
     }
@@ -161,6 +190,23 @@ async fn supersede(
     let touched: Vec<_> = links.iter().flat_map(|(source, _)| &source.findings).map(|it| it.campaign.0).collect();
     findings::request_writeback(session, links.iter().map(|(source, _)| source.run).collect(), touched).await?;
     Ok(outcomes)
+}
+
+/// Those of `fresh` that stand, that `campaign` does not hold, and that replace no decision yet.
+async fn adoptable(
+    session: &mut Session,
+    campaign: CampaignId,
+    fresh: &[ReceiptId],
+) -> Result<HashSet<ReceiptId>, Error> {
+    let mut decisions = decisions::by_receipt(session, fresh).await?;
+    decisions.retain(|_, it| it.superseded_by().is_none() && it.open_findings().all(|it| it.campaign != campaign));
+    let taken = sql("SELECT run FROM receipts
+                     WHERE run IN (SELECT seq FROM {batch}) AND EXISTS (SELECT 1 FROM supersessions WHERE successor = receipts.id)")
+    .column("seq", decisions.values().map(|decision| decision.run))
+    .all::<(i64,)>(session)
+    .await?;
+    let taken: HashSet<_> = taken.into_iter().map(|(run,)| run).collect();
+    Ok(decisions.into_values().filter(|it| !taken.contains(&it.run)).map(|it| it.receipt).collect())
 }
 
 /// A plan settles its own campaign's finding. Every other open finding passes to the successor.

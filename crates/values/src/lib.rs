@@ -1,29 +1,37 @@
 //! The application's own store of raw values, addressed by digest.
 //!
 //! GlassBox keeps digests only. To replay a decision it needs the values back, so an application
-//! may keep them in a directory that it owns: one JSON file for each value, named by its
-//! digest. Whatever is read is checked against its name, so the directory is not trusted.
+//! may keep them in a place that it owns: one JSON file for each value, named by its digest.
+//! Whatever is read is checked against its name, so the place is not trusted.
 
+#[cfg(feature = "s3")]
+mod bucket;
 mod digester;
+mod directory;
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, Read as _, Write as _};
-use std::os::unix::fs::PermissionsExt as _;
-use std::path::{Path, PathBuf};
+use std::fmt::{Debug, Display};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use glassbox_dbom::{Digest, json};
 use serde_json::Value;
-use tempfile::NamedTempFile;
 
 pub use digester::{Digester, KeyTooShort, MIN_KEY_BYTES};
 
 /// The largest value, as JSON.
 pub const MAX_VALUE_BYTES: u32 = 16 << 20;
 
-/// A directory of raw values.
+/// A store of raw values. Its methods block.
 #[derive(Debug, Clone)]
-pub struct ValueStore {
-    directory: PathBuf,
+pub struct ValueStore(Arc<dyn Shelf>);
+
+/// A place for files. A failure is told in words that name no file, since each name is a value's digest.
+pub trait Shelf: Debug + Display + Send + Sync {
+    /// The first [`MAX_VALUE_BYTES`] of a file, if there is one.
+    fn read(&self, name: &str) -> Result<Option<Vec<u8>>, String>;
+
+    /// Writes a file, durably and all at once.
+    fn write(&self, name: &str, text: Vec<u8>) -> Result<(), String>;
 }
 
 /// Why a value could not be stored or fetched. No variant holds a value or its digest.
@@ -38,20 +46,31 @@ pub enum ValueError {
     /// The value is over [`MAX_VALUE_BYTES`].
     #[error("a value is larger than {MAX_VALUE_BYTES} bytes")]
     TooLarge,
-    /// The directory cannot be used.
-    #[error("the value store {directory} cannot be used: {kind}")]
+    /// The store cannot be used.
+    #[error("the value store {store} cannot be used: {cause}")]
     Unusable {
-        /// The store.
-        directory: PathBuf,
-        /// What the system said. The whole error is left out, as it may name the file.
-        kind: io::ErrorKind,
+        /// Where it is.
+        store: String,
+        /// What went wrong.
+        cause: String,
     },
 }
 
 impl ValueStore {
     /// The store in `directory`, which is made when the first value is put.
     pub fn new(directory: impl Into<PathBuf>) -> Self {
-        Self { directory: directory.into() }
+        Self::on(directory::Directory(directory.into()))
+    }
+
+    /// The store at `s3://bucket/prefix`, reached as the standard `AWS_*` variables say.
+    #[cfg(feature = "s3")]
+    pub fn s3(url: &str) -> Result<Self, ValueError> {
+        bucket::Bucket::open(url).map(Self::on).map_err(|cause| ValueError::Unusable { store: url.to_owned(), cause })
+    }
+
+    /// The store on any other shelf.
+    pub fn on(shelf: impl Shelf + 'static) -> Self {
+        Self(Arc::new(shelf))
     }
 
     /// Stores `value` under its plain digest.
@@ -64,7 +83,7 @@ impl ValueStore {
         self.get_by(&Digester::PLAIN, digest)
     }
 
-    /// Stores `value` under the digest that `digester` gives it, durably and all at once.
+    /// Stores `value` under the digest that `digester` gives it.
     pub fn put_by(&self, digester: &Digester, value: &Value) -> Result<Digest, ValueError> {
         let digest = digester.digest(value);
         if self.get_by(digester, &digest).is_ok() {
@@ -74,43 +93,29 @@ impl ValueStore {
         if text.len() > MAX_VALUE_BYTES as usize {
             return Err(ValueError::TooLarge);
         }
-        self.write(&self.path(&digest), text.as_bytes()).map_err(|error| self.unusable(&error))?;
+        self.0.write(&file_name(&digest), text.into()).map_err(|cause| self.unusable(cause))?;
         Ok(digest)
     }
 
     /// Fetches the value to which `digester` gives `digest`.
     pub fn get_by(&self, digester: &Digester, digest: &Digest) -> Result<Value, ValueError> {
-        let mut text = Vec::new();
-        File::open(self.path(digest))
-            .and_then(|file| file.take(MAX_VALUE_BYTES.into()).read_to_end(&mut text))
-            .map_err(|error| {
-                if error.kind() == io::ErrorKind::NotFound { ValueError::Missing } else { self.unusable(&error) }
-            })?;
+        let text = self.0.read(&file_name(digest)).map_err(|cause| self.unusable(cause))?.ok_or(ValueError::Missing)?;
         json::parse(&text).ok().filter(|value| digester.digest(value) == *digest).ok_or(ValueError::Altered)
     }
 
-    fn path(&self, digest: &Digest) -> PathBuf {
-        self.directory.join(format!("{digest}.json"))
+    fn unusable(&self, cause: String) -> ValueError {
+        ValueError::Unusable { store: self.0.to_string(), cause }
     }
+}
 
-    fn write(&self, path: &Path, text: &[u8]) -> io::Result<()> {
-        fs::create_dir_all(&self.directory)?;
-        let mut file = NamedTempFile::new_in(&self.directory)?;
-        // Agents and the operator run as different users, and share the store through its group.
-        file.as_file().set_permissions(Permissions::from_mode(0o640))?;
-        file.write_all(text)?;
-        file.as_file().sync_data()?;
-        file.persist(path)?;
-        File::open(&self.directory)?.sync_all()
-    }
-
-    fn unusable(&self, error: &io::Error) -> ValueError {
-        ValueError::Unusable { directory: self.directory.clone(), kind: error.kind() }
-    }
+fn file_name(digest: &Digest) -> String {
+    format!("{digest}.json")
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use serde_json::json;
 
     use super::*;
@@ -128,7 +133,7 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         let store = ValueStore::new(directory.path());
         let digest = store.put(&json!(1999)).unwrap();
-        fs::write(store.path(&digest), "1").unwrap();
+        fs::write(directory.path().join(format!("{digest}.json")), "1").unwrap();
         assert!(matches!(store.get(&digest), Err(ValueError::Altered)));
         store.put(&json!(1999)).unwrap();
         assert_eq!(store.get(&digest).unwrap(), json!(1999));

@@ -16,13 +16,17 @@ mod telemetry;
 use std::{
     fs, io,
     path::{Path, PathBuf},
+    process::ExitCode,
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
-use glassbox_sdk::{Recorder, ValueStore, replay::Request};
+use glassbox_sdk::{Recorder, Replay, ValueStore};
 
-use crate::{orders::Order, telemetry::Telemetry};
+use crate::{
+    orders::{Order, Warehouse},
+    telemetry::Telemetry,
+};
 
 /// A shop's pricing and shipping agents.
 #[derive(Parser)]
@@ -41,13 +45,13 @@ enum Command {
     Replay,
 }
 
-fn main() -> Result<()> {
+fn main() -> Result<ExitCode> {
     // The exporter's HTTP client brings no cryptography of its own. This fails only if some is installed.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is easy to link")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     match Command::parse() {
-        Command::Run { orders, value_store } => run(&orders, value_store),
-        Command::Replay => Ok(serde_json::to_writer(io::stdout(), &replay(&Request::read(io::stdin())?)?)?),
+        Command::Run { orders, value_store } => run(&orders, value_store).map(|()| ExitCode::SUCCESS),
+        Command::Replay => replay(),
     }
 }
 
@@ -62,11 +66,13 @@ fn run(file: &Path, value_store: Option<PathBuf>) -> Result<()> {
         recorder = recorder.with_value_store(ValueStore::new(directory));
     }
 
-    let mut failures = 0;
+    let (warehouse, mut failures) = (Warehouse::new(&orders), 0);
     for order in &orders {
-        let price = pricing::run(&recorder, order).map(|quote| format!("{} EUR", quote.price));
-        let carrier = shipping::run(&recorder, order).map(|shipment| shipment.carrier.to_owned());
-        for (run_id, decision) in [(pricing::run_id(order), price), (shipping::run_id(order), carrier)] {
+        let price = pricing::run(&recorder, &warehouse, order.ticket()).map(|quote| format!("{} EUR", quote.price));
+        let carrier = shipping::run(&recorder, &warehouse, order.ticket()).map(|shipment| shipment.carrier.to_owned());
+        for (run_id, decision) in
+            [(pricing::run_id(&order.ticket()), price), (shipping::run_id(&order.ticket()), carrier)]
+        {
             match decision {
                 Ok(decision) => println!("{run_id:<12} {decision}"),
                 Err(error) => {
@@ -81,10 +87,13 @@ fn run(file: &Path, value_store: Option<PathBuf>) -> Result<()> {
     Ok(())
 }
 
-fn replay(request: &Request) -> Result<serde_json::Value> {
-    Ok(match request.agent() {
-        pricing::ID => serde_json::to_value(pricing::replay(request)?)?,
-        shipping::ID => serde_json::to_value(shipping::replay(request)?)?,
+fn replay() -> Result<ExitCode> {
+    let (replay, warehouse) = (Replay::read(io::stdin())?, Warehouse::default());
+    // The recorder sees how the run ends, and the report tells it.
+    match replay.agent() {
+        pricing::ID => drop(pricing::run(replay.recorder(), &warehouse, replay.input()?)),
+        shipping::ID => drop(shipping::run(replay.recorder(), &warehouse, replay.input()?)),
         other => bail!("this shop has no agent {other}"),
-    })
+    }
+    Ok(replay.report(io::stdout()))
 }

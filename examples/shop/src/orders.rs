@@ -1,7 +1,8 @@
 //! The warehouse's `orders` table, for which a JSON file stands in.
 
-use std::sync::LazyLock;
+use std::{collections::HashMap, sync::LazyLock};
 
+use anyhow::{Context, Result};
 use glassbox_sdk::Urn;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -31,5 +32,19 @@ pub struct Ticket {
 impl Order {
     pub fn ticket(&self) -> Ticket {
         Ticket { order: self.id.clone(), note: self.note.clone() }
+    }
+}
+
+/// The table, by order. A replay has no network, and so an empty one.
+#[derive(Default)]
+pub struct Warehouse<'a>(HashMap<&'a str, &'a Order>);
+
+impl<'a> Warehouse<'a> {
+    pub fn new(orders: &'a [Order]) -> Self {
+        Self(orders.iter().map(|order| (&*order.id, order)).collect())
+    }
+
+    pub fn order(&self, ticket: &Ticket) -> Result<&Order> {
+        self.0.get(&*ticket.order).copied().context("there is no such order")
     }
 }

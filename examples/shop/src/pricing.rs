@@ -1,18 +1,18 @@
 //! The pricing agent: an order's amount, plus tax.
 //!
-//! [`decide`] is the decision, a plain function of its input and evidence. [`run`] feeds it from the
-//! warehouse and records what it read. [`replay`] feeds it from a replay request.
+//! [`run`] is the whole agent, in production and in a replay alike. In a replay its tool is not run: the call
+//! is answered with what it returned before, or with the correction.
 
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use glassbox_sdk::{Agent, Effect, Evidence, Recorder, Run, Tool, replay::Request};
+use glassbox_sdk::{Agent, Call, Effect, Evidence, Recorder, Tool};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    money::{Euros, NotAnAmount},
-    orders::{ORDERS, Order, Ticket},
+    money::Euros,
+    orders::{ORDERS, Ticket, Warehouse},
 };
 
 pub const ID: &str = "pricing_agent";
@@ -36,20 +36,16 @@ pub struct Quote {
     pub price: String,
 }
 
-fn decide(ticket: Ticket, amount: &Value) -> Result<Quote, NotAnAmount> {
-    Ok(Quote { ticket, price: Euros::read(amount)?.plus_percent(TAX_PERCENT).to_string() })
+pub fn run_id(ticket: &Ticket) -> String {
+    format!("price-{}", ticket.order)
 }
 
-pub fn run_id(order: &Order) -> String {
-    format!("price-{}", order.id)
-}
-
-pub fn run(recorder: &Recorder, order: &Order) -> Result<Quote> {
-    let ticket = order.ticket();
-    let run = recorder.start(&AGENT, run_id(order), &ticket)?;
-    let amount = read_amount(&run, &ticket, order)?;
-    match decide(ticket, amount) {
-        Ok(quote) => {
+pub fn run(recorder: &Recorder, warehouse: &Warehouse, ticket: Ticket) -> Result<Quote> {
+    let run = recorder.start(&AGENT, run_id(&ticket), &ticket)?;
+    let amount = run.call(&READ_AMOUNT, &ticket)?.perform(|call| read_amount(call, warehouse, &ticket))?;
+    match Euros::read(&amount) {
+        Ok(amount) => {
+            let quote = Quote { ticket, price: amount.plus_percent(TAX_PERCENT).to_string() };
             run.finish(&quote)?;
             Ok(quote)
         }
@@ -60,15 +56,10 @@ pub fn run(recorder: &Recorder, order: &Order) -> Result<Quote> {
     }
 }
 
-/// The agent's one tool. A real one would query the warehouse for the row.
-fn read_amount<'a>(run: &Run, ticket: &Ticket, row: &'a Order) -> Result<&'a Value> {
-    let call = run.call(&READ_AMOUNT, ticket)?;
+/// The agent's one tool.
+fn read_amount(call: &Call, warehouse: &Warehouse, ticket: &Ticket) -> Result<Value> {
+    let amount = &warehouse.order(ticket)?.amount;
     // `complete` vouches that no other column was read, so changes to the others spare this decision.
-    call.observe(&Evidence::field(&ORDERS, "amount").complete(), &row.amount)?;
-    call.finish(&json!({"ticket": ticket, "amount": row.amount}))?;
-    Ok(&row.amount)
-}
-
-pub fn replay(request: &Request) -> Result<Quote> {
-    Ok(decide(request.input()?, &request.field(&ORDERS, "amount")?)?)
+    call.observe(&Evidence::field(&ORDERS, "amount").complete(), amount)?;
+    Ok(amount.clone())
 }

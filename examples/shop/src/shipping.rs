@@ -5,10 +5,10 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use glassbox_sdk::{Agent, Evidence, Recorder, replay::Request};
+use glassbox_sdk::{Agent, Evidence, Recorder};
 use serde::Serialize;
 
-use crate::orders::{ORDERS, Order, Ticket};
+use crate::orders::{ORDERS, Ticket, Warehouse};
 
 pub const ID: &str = "shipping_agent";
 
@@ -22,28 +22,19 @@ pub struct Shipment {
     pub carrier: &'static str,
 }
 
-fn decide(ticket: Ticket, country: &str) -> Shipment {
-    let carrier = match country {
+pub fn run_id(ticket: &Ticket) -> String {
+    format!("ship-{}", ticket.order)
+}
+
+pub fn run(recorder: &Recorder, warehouse: &Warehouse, ticket: Ticket) -> Result<Shipment> {
+    let run = recorder.start(&AGENT, run_id(&ticket), &ticket)?;
+    let country = Evidence::field(&ORDERS, "country").complete();
+    let carrier = match &*run.read(&country, || warehouse.order(&ticket).map(|order| order.country.clone()))? {
         "DE" => "van",
         "AT" | "BE" | "FR" | "NL" | "PL" => "rail",
         _ => "air",
     };
-    Shipment { ticket, carrier }
-}
-
-pub fn run_id(order: &Order) -> String {
-    format!("ship-{}", order.id)
-}
-
-pub fn run(recorder: &Recorder, order: &Order) -> Result<Shipment> {
-    let ticket = order.ticket();
-    let run = recorder.start(&AGENT, run_id(order), &ticket)?;
-    run.observe(&Evidence::field(&ORDERS, "country").complete(), &order.country)?;
-    let shipment = decide(ticket, &order.country);
+    let shipment = Shipment { ticket, carrier };
     run.finish(&shipment)?;
     Ok(shipment)
-}
-
-pub fn replay(request: &Request) -> Result<Shipment> {
-    Ok(decide(request.input()?, &request.field::<String>(&ORDERS, "country")?))
 }

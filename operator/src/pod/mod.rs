@@ -7,10 +7,10 @@ mod spec;
 
 use std::time::Duration;
 
-use glassbox_control::{Executor, ExecutorError, Job, Sandbox};
-use glassbox_replay::ApprovalId;
+use glassbox_control::{Executor, ExecutorError, Job, Labels, Sandbox};
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
 use kube::api::{AttachParams, DeleteParams, ListParams, PostParams};
+use kube::core::Selector;
 use kube::runtime::wait::await_condition;
 use kube::{Api, Client, ResourceExt as _};
 
@@ -56,6 +56,9 @@ impl Pods {
 
 impl Executor for Pods {
     async fn start(&self, job: Job<'_>) -> Result<Sandbox, ExecutorError> {
+        if job.program.image.repository().is_none() {
+            return Err(ExecutorError::Altered("a kubelet would take a bare image id for a tag".to_owned()));
+        }
         let wanted = spec::pod(job, &self.settings);
         let admitted = self.api.create(&PostParams::default(), &wanted).await.map_err(unavailable)?;
         spec::check_admitted(&wanted, &admitted)?;
@@ -77,9 +80,10 @@ impl Executor for Pods {
         })
     }
 
-    async fn remove(&self, approval: ApprovalId) -> Result<(), ExecutorError> {
-        let of_approval = ListParams::default().labels(&format!("{}={}", Job::LABEL, Job::label(approval)));
-        self.api.delete_collection(&DeleteParams::default(), &of_approval).await.map(drop).map_err(unavailable)
+    async fn remove(&self, labels: &Labels) -> Result<(), ExecutorError> {
+        let selector: Selector = labels.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect();
+        let labelled = ListParams::default().labels_from(&selector);
+        self.api.delete_collection(&DeleteParams::default(), &labelled).await.map(drop).map_err(unavailable)
     }
 }
 

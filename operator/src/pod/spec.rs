@@ -29,8 +29,8 @@ const GUARDED: [&str; 11] = [
 ];
 
 pub(super) fn pod(job: Job, settings: &PodArgs) -> Pod {
-    let limits = job.plan.limits;
-    let seconds = job.plan.bundles.len() as u64 * (u64::from(limits.timeout_seconds) + 1) + SPARE_SECONDS;
+    let limits = job.program.limits;
+    let seconds = job.decisions as u64 * (u64::from(limits.timeout_seconds) + 1) + SPARE_SECONDS;
     let seconds = seconds.min(i32::MAX.unsigned_abs().into());
     let container = |name: &str, image: &str, command: Value, mounts: Value| {
         json!({
@@ -51,14 +51,12 @@ pub(super) fn pod(job: Job, settings: &PodArgs) -> Pod {
             "terminationMessagePolicy": "File",
         })
     };
+    let mut labels = job.own_labels();
+    labels.extend([("app.kubernetes.io/managed-by", MANAGER.into()), ("sidecar.istio.io/inject", "false".into())]);
     let pod = json!({
         "metadata": {
             "generateName": format!("replay-{}-", job.approval.0.short()),
-            "labels": {
-                Job::LABEL: Job::label(job.approval),
-                "app.kubernetes.io/managed-by": MANAGER,
-                "sidecar.istio.io/inject": "false",
-            },
+            "labels": labels,
             "annotations": {"linkerd.io/inject": "disabled"},
         },
         "spec": {
@@ -87,7 +85,7 @@ pub(super) fn pod(job: Job, settings: &PodArgs) -> Pod {
             )],
             "containers": [container(
                 CONTAINER,
-                job.plan.image.as_str(),
+                job.program.image.as_str(),
                 json!([LAUNCHER, "idle", seconds.to_string()]),
                 json!([
                     {"name": "launcher", "mountPath": "/glassbox", "readOnly": true},

@@ -18,14 +18,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let read_total = Tool::new("read_total", Effect::ReadOnly).pinned("1.0", source, &json!({"type": "integer"}));
 
     let run = recorder.start(&agent, "price-1002", &1002)?;
-    let call = run.call(&read_total, &1002)?;
-    let total = 2500;
-    call.observe(&Evidence::field(&orders, "total").complete(), &total)?;
-    call.finish(&total)?;
+    let total = run.call(&read_total, &1002)?.perform(|call| {
+        let total = 2500;
+        call.observe(&Evidence::field(&orders, "total").complete(), &total).map(|()| total)
+    })?;
 
-    let chat = run.chat(&Model::new("pricer").with_version("2026-03"));
-    let price = total * 9 / 10;
-    chat.finish();
+    let chat = run.chat(&Model::new("pricer").with_version("2026-03"), &format!("Price a total of {total}"))?;
+    let price = chat.perform(|_| Ok::<_, glassbox_sdk::Error>(total * 9 / 10))?;
     run.finish(&price)?;
 
     Ok(provider.shutdown()?)

@@ -7,6 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::{
     Error,
     profile::{URN, evidence, optional},
+    script::Question,
 };
 
 /// Every byte but those that RFC 3986 leaves unreserved.
@@ -75,6 +76,14 @@ impl Evidence {
     #[must_use]
     pub fn complete(self) -> Self {
         Self { complete: true, ..self }
+    }
+
+    /// How a replay's request names it.
+    pub(crate) fn question(&self) -> Question {
+        match self.field.as_ref().or(self.asset.as_ref()).and_then(Urn::as_field) {
+            Some((dataset, field)) => Question::Read { asset: Some(dataset), field: Some(field) },
+            None => Question::Read { asset: self.asset.clone(), field: None },
+        }
     }
 
     pub(crate) fn observed(&self, value: Option<Digest>) -> Vec<KeyValue> {

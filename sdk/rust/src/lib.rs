@@ -12,17 +12,19 @@
 //! let recorder = Recorder::new(&provider);
 //! let run = recorder.start(&Agent::new("pricing_agent", "checkout"), "price-1001", &"1001")?;
 //!
-//! let call = run.call(&Tool::new("read_amount", Effect::ReadOnly), &"1001")?;
-//! let amount = 1999;
-//! call.observe(&Evidence::field(&orders, "amount").complete(), &amount)?;
-//! call.finish(&amount)?;
+//! let amount = run.call(&Tool::new("read_amount", Effect::ReadOnly), &"1001")?.perform(|call| {
+//!     let amount = 1999;
+//!     call.observe(&Evidence::field(&orders, "amount").complete(), &amount)?;
+//!     Ok::<_, glassbox_sdk::Error>(amount)
+//! })?;
 //!
 //! run.finish(&(amount * 2))?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! To make a decision recoverable, pin its agent and tools, keep its values
-//! ([`Recorder::with_value_store`]) and answer requests with [`replay`].
+//! ([`Recorder::with_value_store`]) and run it on a [`Replay`] in the image. The feature `s3` adds
+//! `ValueStore::s3`.
 //!
 //! # What the OpenTelemetry SDK must be told
 //!
@@ -37,7 +39,6 @@
 //! not finite counts as `null`. Ids, names and versions are sent as they are, so keep raw values out of them.
 
 mod call;
-mod chat;
 mod evidence;
 mod pins;
 mod profile;
@@ -45,12 +46,13 @@ mod recorder;
 pub mod replay;
 mod run;
 mod scope;
+mod script;
 
 pub use call::{Call, Safeguards};
-pub use chat::ModelCall;
 pub use evidence::{Evidence, Role};
 pub use glassbox_dbom::{Digest, Urn};
 pub use glassbox_values::{Digester, ValueStore};
 pub use pins::{Agent, Effect, Model, Tool};
 pub use recorder::{Error, Recorder};
+pub use replay::Replay;
 pub use run::Run;

@@ -50,6 +50,8 @@ pub mod model {
     pub const NAME: &str = "gen_ai.request.model";
     pub const VERSION: &str = "glassbox.model.version";
     pub const SOURCE_DIGEST: &str = "glassbox.model.source_digest";
+    pub const INPUT_DIGEST: &str = "glassbox.model.input_digest";
+    pub const OUTPUT_DIGEST: &str = "glassbox.model.output_digest";
 }
 
 pub mod evidence {

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use glassbox_dbom::Digest;
+use glassbox_dbom::{Callee, Digest};
 use glassbox_values::{Digester, ValueError, ValueStore};
 use opentelemetry::{
     Context, InstrumentationScope, KeyValue,
@@ -14,6 +14,7 @@ use opentelemetry::{
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::script::{Cue, Question, Script};
 use crate::{Agent, Run, profile};
 
 /// Why something was not recorded, or must not be done. No message holds a value.
@@ -37,6 +38,15 @@ pub enum Error {
     /// The id of an earlier decision is empty, or too long for a URN.
     #[error("the id of the decision is empty or too long")]
     NotARunId,
+    /// A replay was started with something else, or with a request in another version of the protocol.
+    #[error("the input is not a replay request that this runtime knows")]
+    NotARequest,
+    /// In a replay, the agent asked for something that the original run did not, or used another value.
+    #[error("the replay has no recorded answer for this")]
+    NoRecordedAnswer,
+    /// In a replay, a value does not fit the type that was asked for.
+    #[error("a value in the request is not a {0}")]
+    WrongType(&'static str),
 }
 
 /// Starts runs. Make one for the application; clones are cheap.
@@ -45,6 +55,8 @@ pub struct Recorder {
     tracer: Arc<BoxedTracer>,
     store: Option<ValueStore>,
     pub(crate) digester: Digester,
+    /// The recorded answers, in a replay.
+    pub(crate) script: Option<Arc<Script>>,
 }
 
 impl Recorder {
@@ -61,10 +73,11 @@ impl Recorder {
             tracer: Arc::new(BoxedTracer::new(Box::new(provider.tracer_with_scope(scope)))),
             store: None,
             digester: Digester::PLAIN,
+            script: None,
         }
     }
 
-    /// Keeps each run's input, evidence, tool results and output in the application's own store, for replay.
+    /// Keeps each run's input, evidence, results of calls and output in the application's own store, for replay.
     #[must_use]
     pub fn with_value_store(self, store: ValueStore) -> Self {
         Self { store: Some(store), ..self }
@@ -94,6 +107,12 @@ impl Recorder {
     ) -> Context {
         let span = SpanBuilder::from_name(name).with_kind(kind).with_attributes(attributes);
         parent.with_span(self.tracer.build_with_context(span, parent))
+    }
+
+    /// The recorded result of a call, in a replay.
+    pub(crate) fn cue(&self, kind: Callee, name: &str, arguments: Digest) -> Result<Option<Cue<'_>>, Error> {
+        let question = || Question::Call { kind, name: name.to_owned(), arguments };
+        self.script.as_ref().map(|script| script.cue(&question())).transpose()
     }
 
     /// Digests a value, and stores it if there is a store.

@@ -10,10 +10,10 @@ use std::{
 
 use glassbox_dbom::Digest;
 use opentelemetry::{Context, KeyValue, trace::SpanKind};
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    Agent, Call, Error, Evidence, Model, ModelCall, Recorder, Safeguards, Tool,
+    Agent, Call, Error, Evidence, Model, Recorder, Safeguards, Tool,
     profile::{RUN_ID, agent, optional},
     recorder::to_json,
     scope::Scope,
@@ -26,6 +26,7 @@ use crate::{
 #[must_use = "a run that is dropped ends as CANCELLED"]
 pub struct Run<'a> {
     pub(crate) id: String,
+    is_child: bool,
     scope: Scope<'a>,
     tool_calls: AtomicI64,
     child_runs: AtomicI64,
@@ -58,6 +59,7 @@ impl<'a> Run<'a> {
         let scope = Scope::open(recorder, &within, (agent::OPERATION, SpanKind::Internal), &agent.id, attributes);
         Ok(Self {
             id,
+            is_child: parent.is_some(),
             scope,
             tool_calls: 0.into(),
             child_runs: 0.into(),
@@ -78,9 +80,30 @@ impl<'a> Run<'a> {
         Ok(child)
     }
 
+    /// Has the agent itself `fetch` a value, and records the read. In a replay, gives the value as corrected.
+    ///
+    /// Inside a tool, use [`Call::observe`].
+    pub fn read<T, E>(&self, evidence: &Evidence, fetch: impl FnOnce() -> Result<T, E>) -> Result<T, E>
+    where
+        T: Serialize + DeserializeOwned,
+        E: From<Error>,
+    {
+        if let Some(script) = &self.recorder().script {
+            return Ok(script.cue(&evidence.question())?.take()?);
+        }
+        let value = fetch()?;
+        self.observe(evidence, &value)?;
+        Ok(value)
+    }
+
     /// Records that the agent itself read `value`. An error means that the read is recorded without it.
+    ///
+    /// In a replay, any value but the request's is an error.
     pub fn observe(&self, evidence: &Evidence, value: &impl Serialize) -> Result<(), Error> {
-        self.observe_in(&self.scope, evidence, value)
+        match &self.recorder().script {
+            Some(script) => script.cue(&evidence.question())?.confirm(&to_json(value)?),
+            None => self.observe_in(&self.scope, evidence, value),
+        }
     }
 
     /// Records a dependency whose value is not at hand.
@@ -88,9 +111,9 @@ impl<'a> Run<'a> {
         self.add_evidence(&self.scope, evidence.declared());
     }
 
-    /// Begins a call to a model.
-    pub fn chat(&self, model: &Model) -> ModelCall<'_> {
-        ModelCall::begin(self, model)
+    /// Begins a call to a model. `prompt` is all that its answer depends on, and only its digest is recorded.
+    pub fn chat(&self, model: &Model, prompt: &impl Serialize) -> Result<Call<'_>, Error> {
+        Call::model(self, model, self.recorder().digester.digest(&to_json(prompt)?))
     }
 
     /// Begins a call to a tool that needs no [`Safeguards`]. Do the tool's work only if this succeeds.
@@ -105,9 +128,9 @@ impl<'a> Run<'a> {
         arguments: &impl Serialize,
         safeguards: Safeguards<'_>,
     ) -> Result<Call<'_>, Error> {
-        let arguments = to_json(arguments)?;
+        let arguments = self.recorder().digester.digest(&to_json(arguments)?);
         self.tool_calls.fetch_add(1, Relaxed);
-        Call::begin(self, tool, &arguments, safeguards)
+        Call::tool(self, tool, arguments, safeguards)
     }
 
     /// The context to attach so that other instrumentation's spans, such as queries, belong to this run.
@@ -147,7 +170,14 @@ impl<'a> Run<'a> {
     }
 
     fn conclude(mut self, ending: fn(Digest) -> Ending, output: &impl Serialize) -> Result<(), Error> {
-        let digest = to_json(output).and_then(|output| self.recorder().keep(&output));
+        let keep = |output| {
+            let digest = self.recorder().keep(&output)?;
+            if let Some(script) = self.recorder().script.as_ref().filter(|_| !self.is_child) {
+                script.conclude(output);
+            }
+            Ok(digest)
+        };
+        let digest = to_json(output).and_then(keep);
         self.ending = digest.as_ref().map_or(Ending::Failed(type_name::<Error>()), |&digest| ending(digest));
         digest.map(drop)
     }

@@ -281,14 +281,16 @@ fn a_model_call_is_a_chat_span_with_its_pins() {
     let spans = record(|recorder| {
         let model = Model::new("pricer").with_version("3").with_source_digest(Digest::of("weights"));
         let run = recorder.start(&agent(), "run", &()).unwrap();
-        run.chat(&model.clone().with_urn(urn.parse().unwrap())).finish();
-        run.chat(&model).fail(&io::Error::other("secret"));
+        run.chat(&model.clone().with_urn(urn.parse().unwrap()), &"secret?").unwrap().finish(&"secret!").unwrap();
+        run.chat(&model, &"secret?").unwrap().fail(&io::Error::other("secret"));
     });
     let expected = json!({
         "gen_ai.operation.name": "chat",
         "gen_ai.request.model": "pricer",
         "glassbox.run.id": "run",
         "glassbox.model.version": "3",
+        "glassbox.model.input_digest": value_digest(&json!("secret?")),
+        "glassbox.model.output_digest": value_digest(&json!("secret!")),
         "glassbox.model.source_digest": Digest::of("weights"),
         "glassbox.datahub.urn": urn,
     });

@@ -7,6 +7,7 @@ mod changes;
 mod materiality;
 mod otlp;
 mod receipts;
+mod replay;
 mod tally;
 mod traffic;
 mod trust;
@@ -27,6 +28,7 @@ const KINDS: &[(&str, Check)] = &[
     ("materiality.json", materiality::check),
     ("otlp.json", otlp::check),
     ("receipts.json", receipts::check),
+    ("replay.json", replay::check),
     ("trust.json", trust::check),
     ("value-digests.json", value_digests::check),
 ];

@@ -72,6 +72,7 @@ class Release(Site):
             chart,
             f"--set=image.repository={repository}",
             pinned,
+            f"--set=replay.allowedRepositories={{{repository.partition('/')[0]}}}",
             *flags,
         )
 

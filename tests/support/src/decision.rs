@@ -1,6 +1,6 @@
 //! Receipts, built a word at a time.
 
-use glassbox_dbom::{Claims, Digest, DigestObject, Name, Payload, Receipt, Signer, Stamp, Urn};
+use glassbox_dbom::{Call, Callee, Claims, Digest, DigestObject, Name, Payload, Receipt, Signer, Stamp, Urn};
 use glassbox_dbom::{TrustPolicy, TrustedSigner, value_digest};
 use glassbox_state::Entry;
 use jiff::{SignedDuration, Timestamp};
@@ -102,6 +102,13 @@ impl Decision {
         });
         self.0.actions.push(from_value(action).expect("an action"));
         self
+    }
+
+    /// It was given `result` by a call, inside which it read the evidence at `reads`.
+    #[must_use]
+    pub fn answered(self, (kind, name): (Callee, &str), arguments: &Value, result: &Value, reads: &[usize]) -> Self {
+        let (name, arguments, result) = (Name::new(name), value_digest(arguments), Some(value_digest(result)));
+        self.claiming(|claims| claims.calls.push(Call { kind, name, arguments, result, reads: reads.to_vec() }))
     }
 
     /// With other claims.

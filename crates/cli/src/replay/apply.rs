@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use glassbox_control::admit;
+use glassbox_control::{RepositoryArgs, admit};
 use glassbox_replay::Stage;
-use glassbox_service::{PolicyFile, StateArgs};
+use glassbox_service::StateArgs;
 
 use super::{given_or_dev, read_approval};
 use crate::data_dir::DataDir;
@@ -26,6 +26,8 @@ pub struct Apply {
     #[arg(long, env = "GLASSBOX_APPROVER_TRUST_POLICY_PATH", value_name = "FILE")]
     approver_trust_policy: Option<PathBuf>,
     #[command(flatten)]
+    repositories: RepositoryArgs,
+    #[command(flatten)]
     state: StateArgs,
 }
 
@@ -35,9 +37,9 @@ impl Apply {
         let (store, revoked) = (self.state.open().await?, revoked || self.revoke);
         let approvers =
             given_or_dev(self.approver_trust_policy, &self.state, DataDir::approvers, "--approver-trust-policy")?;
-        let (approvers, began, mut shown) = (PolicyFile::new(approvers), Instant::now(), String::new());
+        let (authority, began, mut shown) = (self.repositories.authority(approvers), Instant::now(), String::new());
         loop {
-            let progress = match admit(&store, &approvers, &approval, revoked).await? {
+            let progress = match admit(&store, &authority, &approval, revoked).await? {
                 Ok(progress) => progress,
                 Err(denial) => {
                     output::line(format_args!("Refused: {denial}"))?;

@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod caught;
+mod clinic;
 mod ignored;
+mod recovery;
 mod routing;
 mod survey;
 mod world;

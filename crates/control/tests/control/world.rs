@@ -20,7 +20,7 @@ pub struct World {
     pub url: String,
     log: Subscription,
     decoder: Decoder,
-    _database: Database,
+    pub database: Database,
 }
 
 pub async fn serve(router: axum::Router) -> String {
@@ -38,7 +38,7 @@ impl World {
         let client = Client::new(Endpoint::new(&url.parse().unwrap(), None).unwrap());
         let decoder = Decoder::new(client.schema_registry());
         let publisher = Publisher::new(database.open().await, client, Duration::from_mins(1));
-        let world = Self { publisher, url, log: catalog.subscribe("test"), decoder, _database: database };
+        let world = Self { publisher, url, log: catalog.subscribe("test"), decoder, database };
         world.write(&dataset("orders"), "schemaMetadata", schema(&[("amount", "int"), ("country", "text")])).await;
         world
     }

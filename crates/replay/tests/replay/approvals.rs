@@ -5,14 +5,15 @@ use glassbox_materiality::CampaignId;
 use glassbox_replay::{Approval, Denial, Plan, PlanId, Statement};
 use glassbox_test_support::{clock, policy, signer};
 
-use crate::fixture::{approval, authorize, decision, image, installation, plan};
+use crate::fixture::{approval, authorize, decision, image, installation, judge, plan};
 
-/// One change to each member of a statement. The first four make it untrue of its plan.
-const ALTERATIONS: [fn(&mut Statement); 7] = [
+/// One change to each member of a statement. The first five make it untrue of its plan.
+const ALTERATIONS: [fn(&mut Statement); 8] = [
     |statement| statement.plan = PlanId(Digest::of("other")),
     |statement| statement.quarantine = "other".parse().unwrap(),
     |statement| statement.decisions += 1,
-    |statement| statement.image = image("v2"),
+    |statement| statement.image = Some(image("v2")),
+    |statement| statement.adopted += 1,
     |statement| statement.installation = installation("b"),
     |statement| statement.reason.push('!'),
     |statement| statement.expires_at = clock("13:00:00.000000001"),
@@ -49,7 +50,7 @@ fn altering_any_member_voids_the_signature() {
 
 #[test]
 fn a_signed_statement_that_misdescribes_its_plan_is_denied() {
-    for alter in &ALTERATIONS[..4] {
+    for alter in &ALTERATIONS[..5] {
         let mut approval = approval(&[]);
         alter(&mut approval.statement);
         approval.sign(&signer("ada"));
@@ -59,19 +60,19 @@ fn a_signed_statement_that_misdescribes_its_plan_is_denied() {
 
 #[test]
 fn consent_covers_every_part_of_the_plan() {
-    let changes: [fn(&mut Plan); 8] = [
+    let changes: [fn(&mut Plan); 10] = [
         |plan| plan.installation = installation("b"),
         |plan| plan.campaign = CampaignId(Digest::of("other")),
         |plan| plan.agent = Name::new("other"),
-        |plan| plan.image = image("v2"),
-        |plan| plan.command.push("--other".to_owned()),
-        |plan| plan.limits.memory_mib += 1,
+        |plan| plan.program.as_mut().unwrap().image = image("v2"),
+        |plan| plan.program.as_mut().unwrap().command.push("--other".to_owned()),
+        |plan| plan.program.as_mut().unwrap().limits.memory_mib += 1,
+        |plan| plan.program.as_mut().unwrap().parallelism += 1,
+        |plan| plan.comparison.shown_keys.extend(["price".to_owned()]),
         |plan| plan.planned_at = clock("11:01"),
         |plan| plan.bundles[0].0 = Digest::of("other"),
     ];
-    let deny = |plan| {
-        approval(&["ada"]).authorize(plan, &installation("a"), &policy(1, &["ada"]), clock("12:00")).unwrap_err()
-    };
+    let deny = |plan| judge(&approval(&["ada"]), plan, ("a", &policy(1, &["ada"])), "12:00").unwrap_err();
     for change in changes {
         let mut plan = plan();
         change(&mut plan);
@@ -82,9 +83,7 @@ fn consent_covers_every_part_of_the_plan() {
 
 #[test]
 fn an_approval_counts_in_one_installation_until_it_expires() {
-    let denial = |here, now| {
-        approval(&["ada"]).authorize(Some(plan()), &installation(here), &policy(1, &["ada"]), clock(now)).err()
-    };
+    let denial = |here, now| judge(&approval(&["ada"]), Some(plan()), (here, &policy(1, &["ada"])), now).err();
     assert_eq!(denial("a", "12:59:59.999999999"), None);
     assert_eq!(denial("a", "13:00"), Some(Denial::Expired(clock("13:00"))));
     assert_eq!(denial("b", "12:00"), Some(Denial::WrongInstallation));
@@ -106,7 +105,7 @@ fn one_approver_cannot_make_a_quorum_of_two() {
     copied.signatures.push(copied.signatures[0].clone());
     assert_untrusted(&copied, 2, "THRESHOLD_NOT_MET");
     copied.signatures[1].key_id = Name::new("bo");
-    assert_untrusted(&copied, 2, "PUBLIC_KEY_MISMATCH");
+    assert_untrusted(&copied, 2, "THRESHOLD_NOT_MET");
 }
 
 #[test]
@@ -125,7 +124,28 @@ fn an_approver_who_is_no_longer_active_does_not_count() {
     for status in [SignerStatus::Retired, SignerStatus::Revoked] {
         let entry = TrustedSigner { status, ..TrustedSigner::active(&signer("ada"), clock("00:00").into()) };
         let policy = TrustPolicy::new("test".parse().unwrap(), 1, vec![entry]).unwrap();
-        let verdict = approval(&["ada"]).authorize(Some(plan()), &installation("a"), &policy, clock("12:00"));
+        let verdict = judge(&approval(&["ada"]), Some(plan()), ("a", &policy), "12:00");
         assert!(matches!(verdict, Err(Denial::Untrusted(_))), "{status:?}");
     }
+}
+
+#[test]
+fn approvers_are_known_by_their_keys_whatever_they_call_them() {
+    let mut approval = approval(&[]);
+    for name in ["ada", "bo"] {
+        approval.sign(&Signer::parse("id_ed25519".parse().unwrap(), &signer(name).expose_private_key()).unwrap());
+    }
+    assert_eq!(authorize(&approval, 2).unwrap().approvers(), ["ada", "bo"]);
+}
+
+#[test]
+fn an_image_from_another_repository_is_denied_however_well_it_is_signed() {
+    let mut approval = approval(&[]);
+    approval.statement.image =
+        Some(format!("elsewhere.example.com/pricing@sha256:{}", Digest::of("v1")).parse().unwrap());
+    approval.sign(&signer("ada"));
+    assert_eq!(
+        authorize(&approval, 1).unwrap_err(),
+        Denial::ImageNotAllowed("elsewhere.example.com/pricing".to_owned())
+    );
 }

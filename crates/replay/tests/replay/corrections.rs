@@ -1,13 +1,14 @@
 //! The file of corrected values.
 
-use glassbox_replay::Corrections;
+use glassbox_replay::{Corrections, Remedy};
 
 #[test]
 fn each_runs_values_are_taken_once_and_exactly() {
     let text = r#"[{"run": "a", "values": {"id": 9007199254740993}}, {"values": {}, "run": "b"}]"#;
     let mut corrections = Corrections::parse(text.as_bytes()).unwrap();
-    assert_eq!(corrections.take("a").unwrap()["id"], 9_007_199_254_740_993_u64);
-    assert_eq!((corrections.take("a"), corrections.take("c"), corrections.unused()), (None, None, 1));
+    assert!(matches!(corrections.take("a"), Some(Remedy::Replay(it)) if it.values["id"] == 9_007_199_254_740_993_u64));
+    assert!(corrections.take("a").or(corrections.take("c")).is_none());
+    assert_eq!(corrections.unused(), 1);
 }
 
 #[test]
@@ -21,6 +22,9 @@ fn a_faulty_file_is_refused_with_its_cause_and_none_of_its_values() {
         (r#"[{"run": 1, "values": {"x": "secret"}}]"#, "entry 1 "),
         (r#"[{"run": "a", "values": "secret"}]"#, "entry 1 "),
         (r#"[{"run": "a", "values": {}}, {"run": "b", "values": {}, "secret": 1}]"#, "entry 2 "),
+        (r#"[{"run": "a", "values": {}, "adopt": "secret"}]"#, "entry 1 "),
+        (r#"[{"run": "a", "values": {}, "originals": "secret"}]"#, "entry 1 "),
+        (r#"[{"run": "a", "adopt": "secret"}, {"run": "b", "adopt": "secret"}]"#, "entry 2 names a run"),
         (r#"[{"run": "secret", "values": {}}, {"run": "secret", "values": {}}]"#, "entry 2 names a run"),
     ];
     for (text, cause) in cases {

@@ -1,11 +1,10 @@
 //! One decision, whose `total` was wrong, and the plan that replays it.
 
-use std::collections::BTreeSet;
-
-use glassbox_dbom::{Digest, Name, value_digest};
+use glassbox_dbom::{Digest, Name, TrustPolicy, value_digest};
 use glassbox_materiality::CampaignId;
 use glassbox_replay::{
-    Approval, Authorized, Bundle, Denial, Held, Image, Installation, Limits, Obstacle, Plan, Statement,
+    Approval, Authorized, Bundle, Comparison, Denial, Image, Installation, Jurisdiction, Limits, Obstacle, Plan,
+    Program, Statement,
 };
 use glassbox_test_support::{Decision, clock, policy, signer};
 use proptest::test_runner::{Config, RngSeed};
@@ -27,8 +26,8 @@ pub fn decision() -> Decision {
 /// The bundle for a decision whose `matched` evidence a change hit.
 pub fn bundle_of(decision: &Decision, matched: &[&str], values: &Value) -> Result<Bundle, Obstacle> {
     let matched = matched.iter().map(Name::new).collect();
-    let held = Held { receipt: &decision.receipt(), unproven: &BTreeSet::new(), matched: &matched };
-    held.bundle(values.as_object().unwrap())
+    let digests = values.as_object().unwrap().iter().map(|(key, value)| (key.clone(), value_digest(value)));
+    Bundle::new(&decision.receipt(), &matched, &digests.collect())
 }
 
 pub fn bundle() -> Bundle {
@@ -48,9 +47,14 @@ pub fn plan() -> Plan {
         installation: installation("a"),
         campaign: CampaignId(Digest::of("campaign")),
         agent: Name::new("pricer"),
-        image: image("v1"),
-        command: vec!["/agent".to_owned()],
-        limits: Limits::default(),
+        program: Some(Program {
+            image: image("v1"),
+            command: vec!["/agent".to_owned()],
+            limits: Limits::default(),
+            parallelism: 1,
+        }),
+        comparison: Comparison::default(),
+        adoptions: Vec::new(),
         planned_at: clock("11:00"),
         bundles: vec![bundle().id()],
     }
@@ -68,5 +72,16 @@ pub fn approval(approvers: &[&str]) -> Approval {
 
 /// The verdict at noon, where `threshold` of Ada and Bo must sign.
 pub fn authorize(approval: &Approval, threshold: usize) -> Result<Authorized, Denial> {
-    approval.authorize(Some(plan()), &installation("a"), &policy(threshold, &["ada", "bo"]), clock("12:00"))
+    judge(approval, Some(plan()), ("a", &policy(threshold, &["ada", "bo"])), "12:00")
+}
+
+/// The verdict of an installation that allows all of `registry.example.com`.
+pub fn judge(
+    approval: &Approval,
+    plan: Option<Plan>,
+    (here, approvers): (&str, &TrustPolicy),
+    now: &str,
+) -> Result<Authorized, Denial> {
+    let repositories = &["registry.example.com".parse().unwrap()];
+    approval.authorize(plan, Jurisdiction { installation: &installation(here), approvers, repositories }, clock(now))
 }

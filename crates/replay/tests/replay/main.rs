@@ -5,6 +5,7 @@
 mod approvals;
 mod bundles;
 mod corrections;
+mod diffs;
 mod fixture;
 mod plans;
 mod stages;

@@ -20,6 +20,21 @@ fn an_image_is_named_by_its_digest() {
     }
 }
 
+#[test]
+fn a_repository_allows_itself_and_what_is_beneath_it() {
+    let allowed = ["example.com:5000/shop".parse().unwrap()];
+    let is_allowed = |name: &str| {
+        format!("{name}@sha256:{}", Digest::of("v1")).parse::<Image>().is_ok_and(|it| it.is_from(&allowed))
+    };
+    for name in ["example.com:5000/shop", "example.com:5000/shop:v1", "example.com:5000/shop/pricing:v1"] {
+        assert!(is_allowed(name), "{name}");
+    }
+    for name in ["example.com:5000/shopping", "example.com:5000", "example.com/shop", "example.com:5000/shop/../other"]
+    {
+        assert!(!is_allowed(name), "{name}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

@@ -1,15 +1,19 @@
 //! The receipt that a replay leaves, and the record that links it to the old one.
 
-use glassbox_dbom::receipt::{CaptureMethod, EvidenceState};
-use glassbox_dbom::{Claims, Digest, Name, Receipt, value_digest, verify};
-use glassbox_replay::{Execution, Isolation, Limits, Supersession};
-use glassbox_test_support::{Decision, clock};
-use serde_json::json;
+use glassbox_dbom::receipt::{CaptureMethod, EvidenceState, RunStatus};
+use glassbox_dbom::{Callee, Claims, Digest, Name, Receipt, value_digest, verify};
+use glassbox_replay::{Adoption, Execution, Isolation, Limits, Obstacle, Supersession};
+use glassbox_test_support::{Decision, clock, dataset};
+use serde_json::{Value, json};
 
 use crate::fixture::{approval, authorize, bundle, bundle_of, decision, image, plan};
 
 /// Replays `source` from 12:00 to 12:01, with its total corrected, to give `output`.
 fn replay(source: &Decision, output: &str) -> Receipt {
+    replay_with(source, &json!({"total": 12}), output)
+}
+
+fn replay_with(source: &Decision, values: &Value, output: &str) -> Receipt {
     let isolation = Isolation {
         runtime: "DOCKER_CONTAINER",
         image: image("v1"),
@@ -20,9 +24,9 @@ fn replay(source: &Decision, output: &str) -> Receipt {
     };
     let output = value_digest(&output.into());
     let execution = Execution { isolation: &isolation, started_at: clock("12:00"), ended_at: clock("12:01"), output };
-    let bundle = bundle_of(source, &["e0"], &json!({"total": 12})).unwrap();
+    let bundle = bundle_of(source, &["e0"], values).unwrap();
     let authorized = authorize(&approval(&["ada"]), 1).unwrap();
-    Decision(execution.successor(&source.receipt(), &bundle, plan().id(), &authorized)).receipt()
+    Decision(execution.successor(&source.receipt(), &bundle, &authorized)).receipt()
 }
 
 #[test]
@@ -87,9 +91,8 @@ fn a_successor_can_be_replayed_in_turn_and_remembers_every_correction() {
 
 #[test]
 fn a_supersession_says_whether_the_output_changed() {
-    let (source, approval) = (decision().receipt(), approval(&[]).statement.id());
-    let supersede =
-        |output| Supersession::new(&source, &replay(&decision(), output), bundle().id(), plan().id(), approval);
+    let (source, authorized) = (decision().receipt(), authorize(&approval(&["ada"]), 1).unwrap());
+    let supersede = |output| Supersession::new(&source, &replay(&decision(), output), bundle().id(), &authorized, None);
     let (same, changed) = (supersede("approve"), supersede("reject"));
     assert_eq!((same.output_changed, changed.output_changed), (false, true));
     assert_eq!(
@@ -97,4 +100,33 @@ fn a_supersession_says_whether_the_output_changed() {
         (source.id(), replay(&decision(), "reject").id(), clock("12:01"))
     );
     assert_ne!(same.id(), changed.id());
+}
+
+#[test]
+fn a_corrected_call_replaces_its_result_and_renews_only_the_read_that_was_wrong() {
+    let source = decision().answered((Callee::Tool, "lookup"), &json!(1), &json!([10, 7]), &[0, 1]);
+    let successor = replay_with(&source, &json!({"lookup": [12, 7]}), "reject");
+    assert!(verify(&successor.to_json()).is_valid());
+    assert_eq!(Claims::of(successor.payload()).calls[0].result, Some(value_digest(&json!([12, 7]))));
+    let evidence = &successor.payload().evidence;
+    assert_eq!(
+        (evidence[0].observed_at.as_ref().unwrap().instant(), evidence[0].representation_digest),
+        (plan().planned_at, None)
+    );
+    assert_eq!(evidence[1], source.0.evidence[1]);
+}
+
+#[test]
+fn only_a_later_finished_run_of_the_same_agent_can_be_adopted() {
+    let fresh = |time| glassbox_test_support::decision("run-2").reads(&dataset("orders"), clock(time));
+    let adopt = |run: Decision| Adoption::new(&decision().receipt(), &run.receipt(), clock("11:00"));
+    assert_eq!(adopt(fresh("11:00")).unwrap().by_run, Name::new("run-2"));
+    for (run, why) in [
+        (fresh("12:00").by("shipper"), "is another agent's"),
+        (fresh("12:00").with(|payload| payload.run.status = RunStatus::Failed), "did not finish"),
+        (fresh("10:00"), "began before the held one ended"),
+        (fresh("10:59"), "began before the change"),
+    ] {
+        assert_eq!(adopt(run), Err(Obstacle::SuccessorUnfit(why)));
+    }
 }

@@ -42,13 +42,19 @@ fn run(orders: &str, status: &'static str) -> (Output, String) {
     (output, collector.join().unwrap())
 }
 
-fn replay(agent: &str, field: &str, value: &Value) -> Option<Value> {
-    let request = json!({
-        "protocol": "glassbox.replay.v1",
-        "agent": agent,
-        "input": {"order": "1001", "note": "Ring twice"},
-        "evidence": [{"id": "gbx:evidence:0123456789abcdef", "asset": ORDERS, "field": field, "value": value}],
-    });
+/// Replays a decision whose read of a field, or whose call of a tool, is corrected to `value`.
+fn replay(agent: &str, corrected: &str, value: &Value) -> Option<Value> {
+    let input = json!({"order": "1001", "note": "Ring twice"});
+    let mut request =
+        json!({"protocol": "glassbox.replay.v1", "agent": agent, "input": input, "evidence": [], "calls": []});
+    if corrected == "country" {
+        request["evidence"] =
+            json!([{"id": "e0", "asset": ORDERS, "field": corrected, "value": value, "corrected": true}]);
+    } else {
+        let arguments = glassbox_sdk::Digester::PLAIN.digest(&input);
+        request["calls"] =
+            json!([{"kind": "tool", "name": corrected, "arguments": arguments, "result": value, "corrected": true}]);
+    }
     let mut command = Command::new(PROGRAM);
     let child =
         command.arg("replay").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
@@ -88,13 +94,13 @@ fn a_refused_export_fails_the_program() {
 fn a_replay_decides_as_the_live_run_did_until_the_amount_is_corrected() {
     let corrections: Value = serde_json::from_str(include_str!("../../data/corrections.json")).unwrap();
     let quote = |price| Some(json!({"order": "1001", "note": "Ring twice", "price": price}));
-    assert_eq!(replay("pricing_agent", "amount", &json!(1999)), quote("2378.81"));
-    assert_eq!(replay("pricing_agent", "amount", &corrections[0]["values"]["amount"]), quote("23.79"));
+    assert_eq!(replay("pricing_agent", "read_amount", &json!(1999)), quote("2378.81"));
+    assert_eq!(replay("pricing_agent", "read_amount", &corrections[0]["values"]["read_amount"]), quote("23.79"));
     assert_eq!(replay("shipping_agent", "country", &json!("DE")).unwrap()["carrier"], "van");
 }
 
 #[test]
 fn a_replay_fails_without_its_agent_or_its_evidence() {
-    assert_eq!(replay("refund_agent", "amount", &json!(1999)), None);
+    assert_eq!(replay("refund_agent", "read_amount", &json!(1999)), None);
     assert_eq!(replay("pricing_agent", "country", &json!("DE")), None);
 }
