@@ -82,7 +82,7 @@ test-transports: build ## Test change intake on Kafka, on pgQueue and in DataHub
 	$(estate)/with postgres kafka -- pytest tests/transports
 
 e2e: build ## Test the chart's installation on Kubernetes (needs root)
-	@$(estate)/install python agents gitops
+	@$(estate)/install ssh python agents gitops
 	$(in_cluster) pytest tests/e2e
 
 conformance: build ## Run the outside vectors and recorded traffic in DIR=...

@@ -735,12 +735,7 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: a ReplayApproval's spec is immutable, except for setting revoked
-              rule: >-
-                self.quarantine == oldSelf.quarantine && self.decisions == oldSelf.decisions &&
-                self.adopted == oldSelf.adopted && has(self.image) == has(oldSelf.image) &&
-                (!has(self.image) || self.image == oldSelf.image) && self.reason == oldSelf.reason &&
-                self.expiresAt == oldSelf.expiresAt && self.plan == oldSelf.plan &&
-                self.installation == oldSelf.installation && self.signatures == oldSelf.signatures
+              rule: "(has(self.quarantine) ? has(oldSelf.quarantine) && self.quarantine == oldSelf.quarantine : !has(oldSelf.quarantine)) && (has(self.decisions) ? has(oldSelf.decisions) && self.decisions == oldSelf.decisions : !has(oldSelf.decisions)) && (has(self.adopted) ? has(oldSelf.adopted) && self.adopted == oldSelf.adopted : !has(oldSelf.adopted)) && (has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)) && (has(self.reason) ? has(oldSelf.reason) && self.reason == oldSelf.reason : !has(oldSelf.reason)) && (has(self.expiresAt) ? has(oldSelf.expiresAt) && self.expiresAt == oldSelf.expiresAt : !has(oldSelf.expiresAt)) && (has(self.plan) ? has(oldSelf.plan) && self.plan == oldSelf.plan : !has(oldSelf.plan)) && (has(self.installation) ? has(oldSelf.installation) && self.installation == oldSelf.installation : !has(oldSelf.installation)) && (has(self.signatures) ? has(oldSelf.signatures) && self.signatures == oldSelf.signatures : !has(oldSelf.signatures))"
             - message: a revocation cannot be undone
               rule: self.revoked || !oldSelf.revoked
           status:

@@ -72,7 +72,7 @@ def test_a_plan_of_a_thousand_decisions(site, tmp_path, capsys):
     site.settle()
 
     def approval(ids):
-        fixes = [{"run": f"price-{it}", "values": marked({"amount": "100.00"})} for it in ids]
+        fixes = [{"run": f"price-{it}", "values": marked({"read_amount": "100.00"})} for it in ids]
         plan = site.plan(*status["quarantines"], fixes, image, ["/shop-agents", "replay"])
         return site.approve(plan.stdout)
 

@@ -96,7 +96,8 @@ impl<E: Executor> Server<E> {
     /// Runs intake, the workers, the health routes and the API until `stop`.
     pub async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
         let store = self.control.publisher.store();
-        let (signers, approvers) = (Some(self.control.notary.policy().clone()), Some(self.control.authority.approvers.clone()));
+        let (signers, approvers) =
+            (Some(self.control.notary.policy().clone()), Some(self.control.authority.approvers.clone()));
         let forensics = Forensics { store: store.clone(), signers, approvers, surroundings: self.surroundings };
         let api_routes = forensics.router(self.guard).merge(health(store));
         let (probes, api, intake, ()) = tokio::join!(

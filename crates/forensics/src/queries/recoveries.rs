@@ -38,7 +38,7 @@ pub struct Recovery {
     pub plan_id: PlanId,
     #[schema(value_type = String)]
     pub quarantine: QuarantineName,
-    pub image: String,
+    pub image: Option<String>,
     /// Why, in the approver's words.
     pub reason: String,
     /// The key ids of its signatures.
@@ -103,7 +103,7 @@ impl Forensics {
             campaign_id: campaign,
             plan_id: statement.plan,
             quarantine: statement.quarantine,
-            image: statement.image.to_string(),
+            image: statement.image.as_ref().map(ToString::to_string),
             reason: statement.reason,
             signed_by: approval.signatures.iter().map(|signature| signature.key_id.to_string()).collect(),
             authorized_at,
