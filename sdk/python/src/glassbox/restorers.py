@@ -5,6 +5,7 @@ would come back different is not recorded: its replay then fails for want of it.
 """
 
 import inspect
+import sys
 from collections.abc import Callable
 from enum import Enum
 from functools import cache, partial
@@ -32,7 +33,7 @@ def of_result(function: Callable[..., object], kind: object = None) -> Restorer:
 
 def of_arguments(function: Callable[..., object]) -> Restorer:
     """For `{"args": […], "kwargs": {…}}`, by the annotation of each parameter."""
-    parameters = list(inspect.signature(function).parameters.values())[is_method(function) :]
+    parameters = list(_signature(function).parameters.values())[is_method(function) :]
     restorers = {it.name: _annotated(function, it.name) for it in parameters}
     rest = {it.kind: restorers[it.name] for it in parameters}
     by_place = [restorers[it.name] for it in parameters if it.kind < Parameter.VAR_POSITIONAL]
@@ -50,7 +51,7 @@ def of_arguments(function: Callable[..., object]) -> Restorer:
 
 
 def is_method(function: Callable[..., object]) -> bool:
-    return next(iter(inspect.signature(function).parameters), None) in ("self", "cls")
+    return next(iter(_signature(function).parameters), None) in ("self", "cls")
 
 
 def check(value: object, normal: Json, restorer: Restorer) -> None:
@@ -65,15 +66,33 @@ def _annotated(function: Callable[..., object], name: str) -> Restorer:
     # Late and alone, since an annotation may name what is defined later, or only for type checkers.
     @cache
     def kind() -> object:
-        bare = inspect.unwrap(function)
-        annotation = getattr(bare, "__annotations__", {}).get(name, Any)
+        signature = _signature(function)
+        given = signature.parameters.get(name)
+        annotation = given.annotation if given else signature.return_annotation
+        if annotation is signature.empty:
+            return Any
         holder = SimpleNamespace(__annotations__={name: annotation})
         try:
-            return get_type_hints(holder, getattr(bare, "__globals__", {}))[name]
+            return get_type_hints(holder, getattr(inspect.unwrap(function), "__globals__", {}))[
+                name
+            ]
         except Exception as error:
             raise UnrestorableError(f"the annotation {annotation} cannot be resolved") from error
 
     return lambda value: restore(value, kind())
+
+
+def _signature(function: Callable[..., object]) -> inspect.Signature:
+    try:
+        if sys.version_info >= (3, 14):
+            from annotationlib import Format
+
+            # By default, a name that is not defined yet would be an error.
+            return inspect.signature(function, annotation_format=Format.FORWARDREF)
+        return inspect.signature(function)
+    except ValueError:
+        # Some functions that are written in C have none.
+        return inspect.Signature()
 
 
 def _check_types(value: Any, restored: Any) -> None:
