@@ -46,6 +46,20 @@ def test_the_python_runtime_leaves_nothing_unproven(workplace):
     assert (workplace.directory / output).read_text() == "1799"
 
 
+def test_the_same_file_replays_on_a_corrected_total(workplace):
+    run_python(workplace, "pricing.py")
+    model, tool = workplace.receipt("pricing_agent")["extensions"]["glassbox.calls"]
+    request = {
+        "protocol": "glassbox.replay.v1",
+        "agent": "pricing_agent",
+        "input": {"args": [1001], "kwargs": {}},
+        "evidence": [],
+        "calls": [model | {"result": "10"}, tool | {"result": 500, "corrected": True}],
+    }
+    workplace.write("request.json", json.dumps(request))
+    assert workplace.run("bash", "-ec", page_example("replay.sh", "python-replay")) == "450\n"
+
+
 def test_a_keyed_run_uses_an_earlier_decision_and_its_events_compile(workplace):
     key = "0123456789abcdef" * 4
     events = run_python(workplace, "refunds.py", DIGEST_KEY=key)
