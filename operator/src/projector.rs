@@ -63,15 +63,17 @@ impl Projector {
     }
 
     async fn pass(&mut self) -> Result<(), Error> {
-        let mut changed = HashSet::new();
+        let mut revised = HashMap::new();
         for (id, revision) in self.store.campaign_revisions().await? {
             if self.known.get(&id).is_none_or(|known| known.revision != revision)
                 && let Some(recorded) = self.store.campaign(id).await?
             {
-                self.known.insert(id, Known::new(revision, &recorded));
-                changed.insert(id.to_string());
+                revised.insert(id, Known::new(revision, &recorded));
             }
         }
+        // Remembered only now: after a read that fails, the next pass must find all of these changed again.
+        let changed: HashSet<_> = revised.keys().map(ToString::to_string).collect();
+        self.known.extend(revised);
         let is_changed = |ids: [Option<&String>; 2]| ids.into_iter().flatten().any(|id| changed.contains(id));
         self.campaigns.touch(|it| {
             is_changed([it.spec.id.as_ref(), it.status.as_ref().and_then(|status| status.detail.id.as_ref())])
