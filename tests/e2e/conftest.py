@@ -12,8 +12,13 @@ from harness.scenario import Scenario
 
 
 def pytest_collection_modifyitems(items):
-    """Last come the tests that look over what the others left, then those that take it apart."""
-    items.sort(key=lambda it: (it.path.stem == "test_lifecycle", "aftermath" in it.fixturenames))
+    def turn(item):
+        # The runbook has a site of its own, whose changes the shared one would hear through Kafka.
+        # Last come the tests that look over what the others left, then those that take it apart.
+        file = item.path.stem
+        return file != "test_runbook", file == "test_lifecycle", "aftermath" in item.fixturenames
+
+    items.sort(key=turn)
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ from harness.clients import schema
 from harness.kubernetes import Background, conditions
 from harness.manual import example
 from harness.process import now
+from harness.python_agent import go_from_live_run_to_recovery
 from harness.release import name_of
 from harness.story import COLUMNS, ORDERS, Story, marked, run_agents
 
@@ -53,6 +54,15 @@ def test_the_story_in_production(site):
         kubectl.await_events(resource, events)
 
 
+def test_a_python_agent_goes_from_live_run_to_recovery(site, tmp_path):
+    for successor in go_from_live_run_to_recovery(site, tmp_path):
+        isolation = successor["extensions"]["glassbox.replay"]["isolation"]
+        assert (isolation["runtime"], isolation["image"]) == (
+            "KUBERNETES_POD",
+            site.image("python-agent"),
+        )
+
+
 def timed(action, *arguments):
     began = time.monotonic()
     action(*arguments)
@@ -78,7 +88,7 @@ def test_a_plan_of_a_thousand_decisions(site, tmp_path, capsys):
 
     def run_bare_pod(name):
         kubectl("run", name, f"--image={image}", "--restart=Never", "--", "--version")
-        kubectl.await_phase(f"pod/{name}", "Succeeded")
+        kubectl("wait", f"pod/{name}", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=3m")
 
     run_bare_pod("pulls-the-image")
     bare, one = timed(run_bare_pod, "bare"), timed(site.recover, approval(ids[:1]))
@@ -91,6 +101,7 @@ def test_a_plan_of_a_thousand_decisions(site, tmp_path, capsys):
 
     assert progress == sorted(progress)
     assert any(0 < recovered < 1000 for recovered in progress)
+    assert len(site.replay_pods.of(large)) == 2
     summary = "1000 of 1000 decisions recovered, 1000 with a new output"
     assert kubectl.columns(name_of(large))["STATUS"] == summary
     resolved = kubectl.await_reason("campaign/thousand", "Resolved")

@@ -5,7 +5,6 @@ from harness.approvals import changed
 from harness.gitops import Flux, argocd, kstatus
 from harness.kubernetes import message
 from harness.manual import example
-from harness.process import eventually
 from harness.release import AS_APPROVER, name_of
 
 # As `kubectl wait`, kstatus and Argo CD see it.
@@ -47,9 +46,9 @@ def test_a_recovery_shows_progress_then_success_and_pruning_undoes_nothing(site,
     # With no room for a pod, it stays under way for as long as we need.
     site.replays("create", "quota", "full", "--hard=pods=0")
     try:
-        site.replays.await_field("quota/full", ".status.hard.pods", 0)
+        site.replays.await_status("quota/full", lambda status: "hard" in status)
         assert flux.apply(approval) == {"created"}
-        eventually(lambda: "quota" in str(message(kubectl.get(name_of(approval)))), "the cause")
+        kubectl.await_status(name_of(approval), lambda it: "quota" in str(it["conditions"]))
         assert looks(kubectl, approval) == WORKING
     finally:
         site.replays("delete", "quota/full")

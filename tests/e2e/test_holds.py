@@ -59,7 +59,7 @@ def test_a_quarantine_holds_an_agents_window_even_for_a_late_receipt(site, scena
     site.kubectl.await_phase(name_of(quarantine), "Holding")
     scenario.export([late]).decide()
 
-    site.kubectl.await_field(name_of(quarantine), ".status.decisions.atRisk", 2)
+    site.kubectl.await_status(name_of(quarantine), lambda it: it["decisions"]["atRisk"] == 2)
     site.kubectl("delete", name_of(quarantine))
     site.settle()
     assert scenario.states() == ["AT_RISK", "AT_RISK", "UNAFFECTED"]

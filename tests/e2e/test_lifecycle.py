@@ -61,8 +61,6 @@ def test_a_new_cluster_gets_the_resources_back_and_runs_nothing(site, scenario, 
     assert "glassbox" not in site.kubectl("get", "crds,pods", "--all-namespaces").stdout
     site.install()
     site.kubectl("apply", f"--filename={tmp_path}")
-    for name, _ in wanted:
-        site.kubectl("wait", name, "--for=create", "--timeout=3m")
     after = [standing(*it) for it in wanted]
     eventually(site.is_idle, "GlassBox to settle")
     assert (after, site.catalog.writes()) == before

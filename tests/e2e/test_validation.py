@@ -69,6 +69,8 @@ def test_a_spec_that_makes_no_sense_is_refused(kubectl, kind, without, spec, com
         ("ReplayApproval", {"quarantine": "other"}),
         ("ReplayApproval", {"decisions": 4}),
         ("ReplayApproval", {"image": f"example.com/shop@sha256:{DIGEST}"}),
+        ("ReplayApproval", {"image": None}),
+        ("ReplayApproval", {"adopted": 1}),
         ("ReplayApproval", {"reason": "Another"}),
         ("ReplayApproval", {"expiresAt": "2999-01-01T00:00:00Z"}),
         ("ReplayApproval", {"plan": f"gbx:replay-plan:sha256:{DIGEST}"}),

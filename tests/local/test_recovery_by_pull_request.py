@@ -90,18 +90,7 @@ def test_a_pull_request_is_checked_offline(site, scenario, tmp_path):
 def test_a_fresh_run_is_adopted_with_no_image(site, scenario):
     scenario.hold()
     (old,) = scenario.spans
-    values = {"given": "again", "read": "right", "decided": f"{MARKER} afresh"}
-    spans.keep(site.values, values["decided"])
-    fresh = spans.agent_span(scenario.agent, f"{old}-again", scenario.dataset, "amount", **values)
-    # Beyond the allowance for clocks that differ, so that it is known to follow the change.
-    later = str(int(fresh["startTimeUnixNano"]) + 60 * 10**9)
-    fresh["startTimeUnixNano"] = fresh["endTimeUnixNano"] = fresh["events"][0]["timeUnixNano"] = (
-        later
-    )
-    assert spans.export(site.receiver, [fresh]).status_code == 200
-
-    pairs = json.dumps([{"run": old, "adopt": f"{old}-again"}])
-    plan = site.glassbox("replay", "plan", scenario.quarantine, "--corrections=-", stdin=pairs)
+    plan = scenario.plan_adoption(f"{MARKER} afresh")
     assert f"adopt {old}-again" in plan.stderr
     approval = site.approve(plan.stdout)
     assert (approval["spec"]["adopted"], "image" in approval["spec"]) == (1, False)
@@ -109,7 +98,7 @@ def test_a_fresh_run_is_adopted_with_no_image(site, scenario):
     site.recover(approval)
     assert site.successor(*scenario.receipt_ids())["run"]["run_id"] == f"{old}-again"
     (line,) = outputs(site, approval)
-    assert (line["run"], line["changed"], line["output"]) == (old, True, values["decided"])
+    assert (line["run"], line["changed"], line["output"]) == (old, True, f"{MARKER} afresh")
 
 
 def test_values_that_were_never_kept_can_be_given_with_the_plan(own_site):

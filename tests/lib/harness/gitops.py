@@ -1,13 +1,12 @@
 """Flux's applier, kstatus and Argo CD's health checks, through the program in tests/gitops."""
 
 import json
-from pathlib import Path
 
 import yaml
 
-from harness.process import REPOSITORY, run
+from harness.process import CACHE, REPOSITORY, run
 
-PROGRAM = Path.home() / ".cache" / "glassbox" / "gitops" / "gitops"
+PROGRAM = CACHE / "gitops" / "gitops"
 EXAMPLES = REPOSITORY / "examples" / "gitops"
 
 

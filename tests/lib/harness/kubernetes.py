@@ -54,25 +54,32 @@ class Namespace:
         patch = json.dumps({"spec": spec})
         return self("patch", name, "--type=merge", f"--patch={patch}", *flags, **options)
 
-    def await_field(self, name, path, value):
-        """The object, once it exists and has this value at a JSONPath."""
-        self("wait", name, "--for=create", "--timeout=3m")
-        waited = self(
-            "wait", name, f"--for=jsonpath={{{path}}}={value}", "--timeout=3m", status=None
-        )
-        found = self.get(name)
-        if waited.returncode:
-            raise AssertionError(f"{path} never became {value} in {name}: {found.get('status')}")
+    def await_status(self, name, holds):
+        """The object, once it exists and `holds` is true of the status of its present spec."""
+        found = {}
+
+        def look():
+            nonlocal found
+            found = json.loads(self("get", name, "--ignore-not-found", "-ojson").stdout or "{}")
+            status, generation = found.get("status"), found.get("metadata", {}).get("generation")
+            return (
+                status
+                and status.get("observedGeneration", generation) == generation
+                and holds(status)
+            )
+
+        try:
+            eventually(look, name, seconds=180)
+        except AssertionError as error:
+            error.add_note(f"Its status is {found.get('status')}")
+            raise
         return found
 
     def await_phase(self, name, phase):
-        return self.await_field(name, ".status.phase", phase)
+        return self.await_status(name, lambda status: status.get("phase") == phase)
 
-    def await_reason(self, name, reason):
-        """The object, once the status of its present spec gives this reason."""
-        generation = self.get(name)["metadata"]["generation"]
-        self.await_field(name, ".status.observedGeneration", generation)
-        return self.await_field(name, '.status.conditions[?(@.type=="Ready")].reason', reason)
+    def await_reason(self, name, why):
+        return self.await_status(name, lambda status: reason({"status": status}) == why)
 
     def columns(self, name, *flags):
         """What `kubectl get` prints of one object, by heading."""

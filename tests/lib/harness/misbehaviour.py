@@ -27,7 +27,7 @@ class Misbehaviour(Scenario):
 
     def __enter__(self):
         script = f"set -- '{self.call}'\n{AGENT.read_text()}"
-        self.approved = self.hold(len(TOOLS)).approval(script, "--memory-mib=64")
+        self.approved = self.hold(len(TOOLS)).approval(script, "--memory-mib=64", "--parallelism=1")
         return self
 
     def __exit__(self, *_):

@@ -1,5 +1,6 @@
 """The chart, installed on the estate's cluster in a namespace of its own."""
 
+import json
 import re
 import secrets
 import shutil
@@ -8,6 +9,7 @@ from contextlib import ExitStack
 
 import yaml
 
+from harness import python_agent
 from harness.clients import Api, Catalog, Client, catalog_server
 from harness.kafka import ChangeLog
 from harness.kubernetes import Background, Namespace, PodWatch, reason, setting
@@ -19,6 +21,7 @@ from harness.tap import Tap
 # A user with the chart's approver role, and no other right.
 AS_APPROVER = "--as=ana"
 GLASSBOX_GROUP = 65532
+CHART = REPOSITORY / "charts" / "glassbox"
 
 
 def name_of(resource):
@@ -60,21 +63,16 @@ class Release(Site):
     def _install(self):
         """Installs the chart, and makes the clients."""
 
-    def _helm_install(self, *flags):
+    def helm(self, action, *flags):
+        """Installs or upgrades the release, and waits for it."""
         repository, digest = self.image("product").split("@")
-        chart, pinned = REPOSITORY / "charts" / "glassbox", f"--set=image.digest={digest}"
-        # The CRDs outlive each release, and would be claimed by the first.
-        flags = ["--wait", "--take-ownership", f"--namespace={self.kubectl.name}", *flags]
-        run(
-            "helm",
-            "install",
-            "glassbox",
-            chart,
-            f"--set=image.repository={repository}",
-            pinned,
+        settings = [
+            f"--set=image.repository={repository},image.digest={digest}",
             f"--set=replay.allowedRepositories={{{repository.partition('/')[0]}}}",
-            *flags,
-        )
+        ]
+        # The CRDs outlive each release, and would be claimed by the first.
+        manner = ["--wait", "--take-ownership", f"--namespace={self.kubectl.name}"]
+        run("helm", action, "glassbox", CHART, *settings, *manner, *flags)
 
     def uninstall(self):
         run("helm", "uninstall", "glassbox", "--ignore-not-found", "--namespace", self.kubectl.name)
@@ -154,21 +152,27 @@ class Production(Release):
         }
 
     def _install(self):
-        signers, approvers, token = self.signers, self.approvers, self.secrets["token"]
         secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "glassbox"}}
         self.kubectl.apply(secret | {"stringData": self.secrets})
-        self._helm_install(
+        self.deploy("install")
+
+    def deploy(self, action, value_store=True):
+        self.helm(
+            action,
             f"--values={REPOSITORY / 'examples' / 'shop' / 'values.yaml'}",
             f"--set=datahub.url={self.tap.url}",
             f"--set=kafka.bootstrapServers={setting('KAFKA')}",
             f"--set=changeLog.pipelineName={self.kubectl.name}",
-            f"--set=valueStore.volume.hostPath.path={self.values}",
-            f"--set-file=trust.signers.policy={signers},trust.approvers.policy={approvers}",
+            f"--set-file=trust.signers.policy={self.signers}",
+            f"--set-file=trust.approvers.policy={self.approvers}",
+            f"--set-json=config={json.dumps(yaml.safe_load(python_agent.CONFIG.read_text()))}",
             # The most talkative level, so that the search for raw values covers every message.
             "--set=logLevel=trace",
+            *([f"--set=valueStore.volume.hostPath.path={self.values}"] if value_store else []),
         )
-        self.receiver = Client(self._address("receiver"), token)
-        self.api = Api(self._address("api"), token)
+        self.receiver = Client(self._address("receiver"), self.secrets["token"])
+        self.api = Api(self._address("api"), self.secrets["token"])
+        self.await_service()
 
     def has_read_the_change_log(self):
         expected = self._earlier_events + self.catalog.metric("catalog_events_total")
@@ -195,7 +199,7 @@ class Trial(Release):
     deployment = "deploy/glassbox-trial"
 
     def _install(self):
-        self._helm_install("--set=trial.enabled=true")
+        self.helm("install", "--set=trial.enabled=true")
         token = self.execute("cat", "/data/keys/otlp.token").stdout.strip()
         self.receiver = Client(self._address("receiver"), token)
         self.approver_key = self.directory / "approver.key"

@@ -1,5 +1,6 @@
 """One agent that reads the `amount` of one dataset, neither of which any other test uses."""
 
+import json
 import secrets
 
 from harness import spans
@@ -73,6 +74,19 @@ class Scenario:
         """A plan in which a shell script stands for the agent."""
         image, command = image or self.site.image("shell"), ["/bin/sh", "-c", script]
         return self.site.plan(self.quarantine, self.corrections(), image, command, *flags).stdout
+
+    def plan_adoption(self, decided):
+        """Makes its one decision afresh, as `<run>-again`, and plans to adopt that."""
+        (old,) = self.spans
+        spans.keep(self.site.values, decided)
+        values = {"given": "again", "read": "right", "decided": decided}
+        fresh = spans.agent_span(self.agent, f"{old}-again", self.dataset, "amount", **values)
+        # Beyond the allowance for clocks that differ, so that it is known to follow the change.
+        later = str(int(fresh["startTimeUnixNano"]) + 60 * 10**9)
+        fresh["events"][0]["timeUnixNano"] = later
+        self.export([fresh | {"startTimeUnixNano": later, "endTimeUnixNano": later}])
+        pairs = json.dumps([{"run": old, "adopt": f"{old}-again"}])
+        return self.site.glassbox("replay", "plan", self.quarantine, "--corrections=-", stdin=pairs)
 
     def approval(self, script=ECHO, *flags):
         return self.site.approve(self.plan(script, *flags))
