@@ -10,10 +10,11 @@ use axum::http::{HeaderMap, StatusCode};
 use glassbox_compiler::{Config, Defect, Reduced, Settings};
 use glassbox_service::{Guard, serve};
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::batcher::Batcher;
-use crate::otlp::{DecodeError, Encoding, PartialSuccess};
+use crate::otlp::{DecodeError, Encoding, MAX_PARTS, PartialSuccess};
 use crate::{Ingest, Limits, grpc, http};
 
 /// A larger body is decoded away from the threads that serve requests.
@@ -39,17 +40,15 @@ impl Listeners {
 /// The OTLP routes, for HTTP and for gRPC.
 pub fn router(ingest: Ingest, settings: Settings, config: Config, guard: Guard, limits: Limits) -> Router {
     let batcher = Batcher::start(ingest, limits.max_trace_spans);
-    http::routes(limits).merge(grpc::routes()).with_state(Arc::new(Receiver {
-        batcher,
-        settings,
-        config,
-        guard,
-        limits,
-    }))
+    let decoding = Arc::new(Semaphore::new(MAX_PARTS as usize));
+    let receiver = Receiver { batcher, decoding, settings, config, guard, limits };
+    http::routes(limits).merge(grpc::routes()).with_state(Arc::new(receiver))
 }
 
 pub(crate) struct Receiver {
     batcher: Batcher,
+    /// A permit for each part that the large bodies now being decoded could hold.
+    decoding: Arc<Semaphore>,
     settings: Settings,
     config: Config,
     guard: Guard,
@@ -106,11 +105,18 @@ impl Receiver {
     }
 
     async fn reduce(self: Arc<Self>, encoding: Encoding, body: Bytes) -> Result<Reduced, Rejection> {
-        let small = body.len() <= DECODE_INLINE_BYTES;
+        let (size, decoding) = (body.len(), self.decoding.clone());
         let work = move || encoding.reduce(&body, self.limits.max_spans, &self.settings, &self.config);
-        let reduced = if small { Ok(work()) } else { tokio::task::spawn_blocking(work).await };
+        let reduced = if size <= DECODE_INLINE_BYTES {
+            Ok(work())
+        } else {
+            let parts = u32::try_from(size / 2).unwrap_or(MAX_PARTS).min(MAX_PARTS);
+            let room = decoding.acquire_many_owned(parts).await;
+            // The permits go with the work, which a sender that hangs up does not stop.
+            tokio::task::spawn_blocking(move || (work(), room).0).await
+        };
         reduced.map_err(|error| Rejection::unavailable(&error))?.map_err(|error| match error {
-            DecodeError::TooManySpans(_) => Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, &error),
+            DecodeError::TooMany(..) => Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, &error),
             DecodeError::Malformed(_) => Rejection::new(StatusCode::BAD_REQUEST, &error),
         })
     }

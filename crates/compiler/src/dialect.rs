@@ -32,7 +32,7 @@ enum Test {
 }
 
 enum Kind {
-    /// It is marked as an agent, and is only a wrapper around one or a step inside one.
+    /// It is marked as an agent or a tool, and is only a wrapper around one or a step inside one.
     Wrapper,
     Agent,
     Task,
@@ -40,6 +40,9 @@ enum Kind {
     Model,
     Retrieval,
 }
+
+/// ADK's summary of tools that ran side by side, each of which has its own span.
+const MERGED_TOOLS: &str = "execute_tool (merged)";
 
 const INFERENCE_KIND: &str = "openinference.span.kind";
 const OPENINFERENCE: Dialect = Dialect {
@@ -49,6 +52,7 @@ const OPENINFERENCE: Dialect = Dialect {
         (&[Is(INFERENCE_KIND, "AGENT"), Named("Agent workflow")], Kind::Wrapper),
         (&[Is(INFERENCE_KIND, "AGENT"), Named("agent"), Child], Kind::Wrapper),
         (&[Is(INFERENCE_KIND, "AGENT")], Kind::Agent),
+        (&[Named(MERGED_TOOLS)], Kind::Wrapper),
         (&[Is(INFERENCE_KIND, "TOOL")], Kind::Tool),
         (&[Is(INFERENCE_KIND, "LLM")], Kind::Model),
         (&[Is(INFERENCE_KIND, "EMBEDDING")], Kind::Model),
@@ -82,6 +86,7 @@ const GEN_AI: Dialect = Dialect {
         // The root of an OpenAI Agents trace.
         (&[Is(OPERATION, "invoke_agent"), Lacks("gen_ai.agent.name"), Server], Kind::Wrapper),
         (&[Is(OPERATION, "invoke_agent")], Kind::Agent),
+        (&[Named(MERGED_TOOLS)], Kind::Wrapper),
         (&[Is(OPERATION, "execute_tool")], Kind::Tool),
         (&[Is(OPERATION, "retrieval")], Kind::Retrieval),
         (&[Has(REQUEST_MODEL)], Kind::Model),

@@ -3,7 +3,7 @@
 //! They then meet the pinned profile like any other span. What is not renamed here, such as
 //! `metadata`, is never looked at.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use glassbox_dbom::{SpanId, Stamp, TraceId};
 use serde::Deserialize;
@@ -105,7 +105,7 @@ impl RuntimeEvents {
         events.sort_by_key(|event| (event.trace_id, event.sequence, event.span_id));
         events.dedup();
 
-        let mut evidence = HashMap::<_, Vec<Event>>::new();
+        let mut evidence = BTreeMap::<_, Vec<Event>>::new();
         let mut histories = BTreeMap::<_, Vec<&RuntimeEvent>>::new();
         for event in events {
             if event.kind == Kind::Evidence {
@@ -129,6 +129,14 @@ impl RuntimeEvents {
                 spans.push(Span { start, events: events.unwrap_or_default(), ..last.span() });
             }
         }
+        // Reads whose run has neither start nor end are work that never finished.
+        spans.extend(evidence.into_iter().map(|((trace_id, run_id), events)| Span {
+            trace_id: Some(trace_id),
+            span_id: events[0].id,
+            attributes: vec![(RUN_ID, Attribute::Text(run_id))],
+            events,
+            ..Span::default()
+        }));
         spans
     }
 }

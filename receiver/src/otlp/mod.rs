@@ -3,6 +3,7 @@
 //! Both decoders declare only the members that the compiler reads. All else is skipped unread, so
 //! an oddity there cannot cost anyone a receipt.
 
+mod census;
 mod json;
 mod protobuf;
 
@@ -10,6 +11,11 @@ use glassbox_compiler::{Config, Reduced, Settings, Span, reduce};
 use glassbox_dbom::{SpanId, TraceId};
 use prost::Message as _;
 use serde_json::json;
+
+use self::census::Census;
+
+/// The most resources, scopes, spans, events and attributes that a receiver decodes at one time.
+pub(crate) const MAX_PARTS: u32 = 1_000_000;
 
 /// One of OTLP's two encodings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,9 +32,9 @@ pub enum DecodeError {
     /// It is not an export.
     #[error("the body is not an OTLP trace export: {0}")]
     Malformed(String),
-    /// It is over the limit.
-    #[error("the request holds more than {0} spans")]
-    TooManySpans(usize),
+    /// It is over a limit.
+    #[error("the export holds more than {0} {1}; send smaller batches")]
+    TooMany(usize, &'static str),
 }
 
 /// The part of a request that was refused for good.
@@ -77,13 +83,18 @@ impl Encoding {
         settings: &Settings,
         config: &Config,
     ) -> Result<Reduced, DecodeError> {
-        let limited = |spans: &mut dyn Iterator<Item = Span>| {
-            let reduced = reduce(spans.take(max_spans), settings, config);
-            spans.next().map_or(Ok(reduced), |_| Err(DecodeError::TooManySpans(max_spans)))
+        let Census { spans, parts } = match self {
+            Self::Protobuf => Census::of_protobuf(body)
+                .ok_or_else(|| DecodeError::Malformed("the protobuf is malformed or cut short".to_owned()))?,
+            Self::Json => Census::of_json(body),
         };
         match self {
-            Self::Protobuf => limited(&mut protobuf::Export::parse(body.clone())?.spans()),
-            Self::Json => limited(&mut json::Export::parse(body)?.spans()),
+            _ if spans > max_spans => Err(DecodeError::TooMany(max_spans, "spans")),
+            _ if parts > MAX_PARTS as usize => {
+                Err(DecodeError::TooMany(MAX_PARTS as usize, "spans, events and attributes"))
+            }
+            Self::Protobuf => Ok(reduce(protobuf::Export::parse(body.clone())?.spans(), settings, config)),
+            Self::Json => Ok(reduce(json::Export::parse(body)?.spans(), settings, config)),
         }
     }
 

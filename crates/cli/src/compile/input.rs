@@ -57,11 +57,16 @@ fn content(path: &Path) -> anyhow::Result<Content> {
         }
         // A collector's file exporter writes one export to a line.
         Ok(all) => Content::Exports(Encoding::Json, all.iter().map(|export| export.get().into()).collect()),
-        Err(_) if text.starts_with(b"\n") => Content::Exports(Encoding::Protobuf, vec![bytes]),
+        Err(_) if text.starts_with(b"\n") && bytes.iter().copied().any(is_binary) => Content::Exports(Encoding::Protobuf, vec![bytes]),
         Err(error) => {
             anyhow::bail!("it is neither protobuf nor UTF-8 JSON: see line {}, column {}", error.line(), error.column())
         }
     })
+}
+
+/// Whether a byte is one that no text has, and that the tags of protobuf are made of.
+fn is_binary(byte: u8) -> bool {
+    byte.is_ascii_control() && !byte.is_ascii_whitespace()
 }
 
 fn unzipped(bytes: Vec<u8>) -> anyhow::Result<Vec<u8>> {

@@ -1,0 +1,10 @@
+//! Real receivers on loopback, with the embedded catalog and both databases.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod assembly;
+mod expiry;
+mod oddities;
+mod transport;
+mod wire;
+mod world;
