@@ -121,6 +121,10 @@ CREATE TABLE targets (
 );
 CREATE INDEX targets_by_asset ON targets (asset, horizon);
 
+-- One row: every change that DataHub had logged by this time has been recorded.
+CREATE TABLE intake (caught_up_at bigint);
+INSERT INTO intake VALUES (NULL);
+
 CREATE TABLE missed_events (
     seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     id          bytea  NOT NULL UNIQUE,

@@ -108,6 +108,9 @@ CREATE TABLE targets (
 ) STRICT;
 CREATE INDEX targets_by_asset ON targets (asset, horizon);
 
+CREATE TABLE intake (caught_up_at INTEGER) STRICT;
+INSERT INTO intake VALUES (NULL);
+
 CREATE TABLE missed_events (
     seq         INTEGER PRIMARY KEY,
     id          BLOB    NOT NULL UNIQUE,

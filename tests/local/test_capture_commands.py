@@ -69,6 +69,7 @@ def test_a_run_is_the_same_however_its_files_are_split_or_saved(tmp_path):
     lines.write_bytes(f"\ufeff\r\n{export(QUERY)} \r\n{export(TOOL)}\r\n\r\n".encode())
     zipped.write_bytes(gzip.compress(export(AGENT).encode()))
     assert glassbox("compile", "--json", zipped, lines).stdout == whole
+    assert compiled(f"[{export(TOOL, QUERY)}, {export(AGENT)}]", "--json").stdout == whole
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,18 @@
 
 use std::net::IpAddr;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use glassbox_catalog::{Catalog, Subscription};
-use glassbox_datahub::changelog::{ChangeLog, Delivery, Record, Unavailable};
+use glassbox_datahub::changelog::{ChangeLog, Delivery, Extent, Record, Unavailable};
 use glassbox_service::{Guard, listen, secret, serve};
 use secrecy::ExposeSecret as _;
 use tokio_util::sync::CancellationToken;
 
 const TOKEN: &str = "GLASSBOX_CATALOG_TOKEN";
+
+/// How long a wait for events lasts, so that a quiet log is still known to be read.
+const TICK: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -58,13 +62,16 @@ impl InProcess {
 
 impl ChangeLog for InProcess {
     async fn receive(&mut self) -> Result<Delivery, Unavailable> {
-        let events = self.subscription.next_batch().await;
+        let events = tokio::time::timeout(TICK, self.subscription.next_batch()).await.unwrap_or_default();
+        let (asked, unread) = (Instant::now(), self.subscription.unread());
+        let [done, end] = [unread.start, unread.end].map(|offset| i64::try_from(offset).unwrap_or(i64::MAX));
+        let extents = Some((asked, vec![Extent { partition: String::new(), done, end }]));
         self.received = events.last().map(|event| event.offset);
         let record = |event: glassbox_catalog::Event| Record {
             position: format!("{}/{}", event.topic, event.offset),
             framed: Ok(event.framed),
         };
-        Ok(Delivery { records: events.into_iter().map(record).collect(), ..Delivery::default() })
+        Ok(Delivery { records: events.into_iter().map(record).collect(), extents, ..Delivery::default() })
     }
 
     async fn acknowledge(&mut self) -> Result<(), Unavailable> {

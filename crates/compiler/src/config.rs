@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glassbox_dbom::receipt::{Effect, EvidenceRole};
 use glassbox_dbom::{Digest, Invalid, Name, Urn, checked_text, serde_as_text};
 use jiff::SpanRelativeTo;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::attributes::Attributes;
 use crate::database;
@@ -28,8 +28,11 @@ pub struct ConfigError(String);
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
+    #[serde(deserialize_with = "or_empty")]
     databases: Vec<Arc<Database>>,
+    #[serde(deserialize_with = "or_empty")]
     agents: BTreeMap<Name, Arc<AgentConfig>>,
+    #[serde(deserialize_with = "or_empty")]
     models: BTreeMap<Name, Pins>,
 }
 
@@ -56,7 +59,9 @@ pub(crate) struct AgentConfig {
     source_digest: Option<Digest>,
     datahub_urn: Option<Urn>,
     pub lifetime: Option<Lifetime>,
+    #[serde(deserialize_with = "or_empty")]
     pub reads: Vec<DeclaredRead>,
+    #[serde(deserialize_with = "or_empty")]
     pub tools: BTreeMap<Name, ToolConfig>,
 }
 
@@ -81,6 +86,11 @@ pub(crate) struct DeclaredRead {
     pub role: Option<EvidenceRole>,
     #[serde(default)]
     pub complete: bool,
+}
+
+/// A section whose entries are all commented out is null.
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(section: D) -> Result<T, D::Error> {
+    Option::deserialize(section).map(Option::unwrap_or_default)
 }
 
 checked_text!(

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Defect;
 use crate::fact::{Fact, Role};
-use crate::tree::merge;
+use crate::tree::Tree;
 
 /// What a receipt states and telemetry does not.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,14 +54,16 @@ impl Fragment {
     /// What to keep of one trace's fragments when they expire, so that a span which comes later still
     /// finds its run. Of a trace with no sign of an agent, nothing is kept.
     pub fn remains(fragments: &[Self]) -> Option<Self> {
-        let nodes = merge(fragments);
+        let Tree { nodes, places, .. } = Tree::new(fragments);
         let facts = || nodes.values().map(|node| &node.fact);
         let expire = |fact: &Arc<Fact>| {
             if fact.is_expired() {
                 return fact.clone();
             }
             let role = Role::Expired { fingerprint: fact.fingerprint(), agent: fact.starts_run() };
-            Fact { role, ..Fact::link(fact.span, fact.parent, fact.run_id.clone()) }.into()
+            // What placed it in its run, such as a name or a time, is about to be forgotten.
+            let parent = places.get(&fact.span).map(|place| place.agent).or(fact.parent);
+            Fact { role, ..Fact::link(fact.span, parent, fact.run_id.clone()) }.into()
         };
         let Self { trace_id, settings, .. } = fragments.first()?;
         facts()

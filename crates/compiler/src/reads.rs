@@ -118,8 +118,9 @@ impl Reads {
         self.derive(step, shown);
         self.written.extend(writes.iter().filter_map(dataset));
         self.writers.extend((!writes.is_empty()).then_some(step.call));
-        // Of the reasons, the last is the likeliest cause of the others.
-        if let Some(gap) = unresolved.last() {
+        // Of the reasons, the last is the likeliest cause of the others. But an unknown table has no known column.
+        let follows = |gap: &Gap| *gap == Gap::UnknownColumn && unresolved.contains(&Gap::UnknownTable);
+        if let Some(gap) = unresolved.iter().rfind(|gap| !follows(gap)) {
             self.hide(step, query.time, Hidden::SqlUnresolved(*gap));
         }
     }

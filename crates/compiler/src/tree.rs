@@ -135,7 +135,7 @@ fn children(nodes: &BTreeMap<SpanId, Node>) -> HashMap<SpanId, Vec<SpanId>> {
 }
 
 /// One account of each span. Redelivery repeats a fact; anything else is a conflict.
-pub(crate) fn merge<'a>(fragments: impl IntoIterator<Item = &'a Fragment>) -> BTreeMap<SpanId, Node<'a>> {
+fn merge<'a>(fragments: impl IntoIterator<Item = &'a Fragment>) -> BTreeMap<SpanId, Node<'a>> {
     let mut accounts = BTreeMap::<SpanId, (Vec<&Arc<Fact>>, &Settings)>::new();
     for fragment in fragments {
         for fact in &fragment.facts {

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use crate::progress::Reporter;
 use crate::{Error, observe};
 
 const SETBACK: Duration = Duration::from_secs(1);
@@ -29,6 +30,7 @@ pub(crate) enum Fate {
 pub async fn intake(publisher: &Publisher, log: &mut impl ChangeLog, mut decoder: Decoder, stop: &CancellationToken) {
     // Safe to cancel anywhere: what is not acknowledged comes again, and recording it twice changes nothing.
     let forever = async {
+        let mut reporter = Reporter::default();
         loop {
             let delivery = match log.receive().await {
                 Ok(delivery) => delivery,
@@ -44,13 +46,18 @@ pub async fn intake(publisher: &Publisher, log: &mut impl ChangeLog, mut decoder
             if let Err(error) = log.acknowledge().await {
                 setback(&error.into()).await;
             }
+            if let Some((asked, extents)) = delivery.extents
+                && let Err(error) = reporter.report(publisher.store(), asked, extents).await
+            {
+                setback(&error.into()).await;
+            }
         }
     };
     stop.run_until_cancelled(forever).await;
 }
 
 async fn record(publisher: &Publisher, decoder: &mut Decoder, delivery: &Delivery) -> Result<(), Error> {
-    let Delivery { records, gaps, backlog } = delivery;
+    let Delivery { records, gaps, backlog, .. } = delivery;
     record_misses(publisher.store(), &gaps.iter().map(passed_over).collect::<Vec<_>>()).await?;
     if !records.is_empty() {
         let positions = records.iter().map(|record| &*record.position);

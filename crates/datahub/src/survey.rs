@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use glassbox_dbom::Urn;
+use glassbox_dbom::{FieldPath, Urn};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -52,6 +52,12 @@ impl Baseline {
     /// A baseline as it was saved. One that cannot be read makes the next comparison a first look.
     pub fn parse(json: &[u8]) -> Self {
         serde_json::from_slice(json).unwrap_or_default()
+    }
+
+    /// The asset's columns, if it has been seen to have a schema.
+    pub fn columns(&self) -> Option<Vec<FieldPath>> {
+        let fields = self.outline("schemaMetadata")["fields"].as_array()?;
+        Some(fields.iter().filter_map(|field| FieldPath::new(field["fieldPath"].as_str()?)).collect())
     }
 
     /// The form in which it is saved.

@@ -96,7 +96,7 @@ impl Span<'_> {
         let event = |event: &'a Event| compiler::Event {
             id: None,
             name: Text::or_empty(event.name.as_ref()),
-            time: number(event.time_unix_nano).unwrap_or_default(),
+            time: time(event.time_unix_nano),
             attributes: attributes(event.attributes.as_deref()),
         };
         let any = |count: Option<Scalar>| !matches!(spelling(count), "" | "0");
@@ -108,8 +108,8 @@ impl Span<'_> {
                 _ => SpanKind::Remote,
             },
             schema_url,
-            start: number(self.start_time_unix_nano).unwrap_or_default(),
-            end: number(self.end_time_unix_nano).unwrap_or_default(),
+            start: time(self.start_time_unix_nano),
+            end: time(self.end_time_unix_nano),
             failed: matches!(spelling(self.status.as_ref().and_then(|status| status.code)), "2" | "STATUS_CODE_ERROR"),
             attributes: attributes(self.attributes.as_deref()),
             events: events().map(event).collect(),
@@ -137,8 +137,16 @@ fn attributes<'a>(pairs: Option<&'a [KeyValue]>) -> Vec<(&'a str, Attribute<'a>)
 /// A number or an id, unparsed until it is known to be needed.
 type Scalar<'a> = &'a RawValue;
 
+/// A tool that has read and written the JSON again may have turned `2` into `2.0`.
 fn spelling(scalar: Option<Scalar<'_>>) -> &str {
-    scalar.map_or("", |raw| raw.get().trim_matches('"'))
+    let text = scalar.map_or("", |raw| raw.get().trim_matches('"'));
+    text.strip_suffix(".0").unwrap_or(text)
+}
+
+/// Likewise a time into `1.7e18`.
+#[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates")]
+fn time(scalar: Option<Scalar>) -> u64 {
+    number(scalar).or_else(|| number(scalar).map(|rounded: f64| rounded as u64)).unwrap_or_default()
 }
 
 fn number<T: FromStr>(scalar: Option<Scalar>) -> Option<T> {

@@ -76,7 +76,9 @@ fn each_spelling_of_a_span_in_json_is_the_same_span() {
         (r#""code":0"#, r#""code":"STATUS_CODE_OK""#),
         (r#""intValue":0"#, r#""intValue":"0""#),
         (r#""events":[]"#, r#""events":[{"name":"exception"}]"#),
+        (r#""droppedAttributesCount":0"#, r#""droppedAttributesCount":0.0"#),
         (&format!("\"{start}\""), &start.to_string()),
+        (&format!("\"{}\"", run().neutral().end), "1.7723628e18"),
     ] {
         assert_eq!(receipts(Encoding::Json, edited(from, to.as_bytes())), clean(), "{to}");
     }

@@ -61,6 +61,11 @@ impl Subscription {
         offsets.zip(&entries).map(|(offset, entry)| Event::new(offset, entry)).collect()
     }
 
+    /// The offsets of the events that it has yet to give.
+    pub fn unread(&self) -> std::ops::Range<usize> {
+        self.next..self.store.event_count()
+    }
+
     /// Records that the group has dealt with every event up to and including `through`.
     pub fn commit(&mut self, through: u64) -> Result<(), Error> {
         match usize::try_from(through) {

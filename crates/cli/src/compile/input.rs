@@ -50,18 +50,24 @@ fn content(path: &Path) -> anyhow::Result<Content> {
     // Protobuf starts with a newline and then a length, which may be the byte for `{`. So only valid JSON
     // may start with white space.
     let documents = serde_json::Deserializer::from_slice(text).into_iter().collect::<Result<Vec<&RawValue>, _>>();
+    let documents = documents.map(|all| all.into_iter().flat_map(items).collect::<Vec<_>>());
     let is_event = |it: &RawValue| serde_json::from_str(it.get()).is_ok_and(|it: Glance| it.spec_version.is_some());
     Ok(match documents {
-        Ok(all) if all.first().is_some_and(|first| first.get().starts_with('[') || is_event(first)) => {
-            Content::Events(RuntimeEvents::parse(text)?)
-        }
+        Ok(all) if all.first().is_some_and(|first| is_event(first)) => Content::Events(RuntimeEvents::parse(text)?),
         // A collector's file exporter writes one export to a line.
         Ok(all) => Content::Exports(Encoding::Json, all.iter().map(|export| export.get().into()).collect()),
-        Err(_) if text.starts_with(b"\n") && bytes.iter().copied().any(is_binary) => Content::Exports(Encoding::Protobuf, vec![bytes]),
+        Err(_) if text.starts_with(b"\n") && bytes.iter().copied().any(is_binary) => {
+            Content::Exports(Encoding::Protobuf, vec![bytes])
+        }
         Err(error) => {
             anyhow::bail!("it is neither protobuf nor UTF-8 JSON: see line {}, column {}", error.line(), error.column())
         }
     })
+}
+
+/// The items of a list, or else the document itself.
+fn items(document: &RawValue) -> Vec<&RawValue> {
+    serde_json::from_str(document.get()).unwrap_or_else(|_| vec![document])
 }
 
 /// Whether a byte is one that no text has, and that the tags of protobuf are made of.

@@ -74,7 +74,8 @@ impl fmt::Display for Compiled {
         for (asset, fields) in reads(payload) {
             let fields = fields.iter().map(FieldPath::as_str).collect::<Vec<_>>().join(", ");
             let complete = if claims.complete_field_lineage.contains(&asset) { ", and no others" } else { "" };
-            row("read", &format_args!("{} ({fields}){complete}", asset.label()))?;
+            let fields = if fields.is_empty() { fields } else { format!(" ({fields})") };
+            row("read", &format_args!("{}{fields}{complete}", asset.label()))?;
         }
         claims.written_urns.iter().try_for_each(|dataset| row("wrote", &dataset.label()))?;
         row("replay", &format_args!("{}: {}", payload.replay.eligibility, payload.replay.reason))?;

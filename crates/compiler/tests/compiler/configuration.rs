@@ -76,7 +76,7 @@ fn declared_reads_stand_in_for_those_that_no_span_shows() {
     let payload = compile(&[agent(1, "support"), tool(2, "add").under(1), tool(3, "fetch").under(1)], &config);
     let payload = payload.of("support");
 
-    assert_eq!(reads(&payload), ["customers.tier", "refundable"]);
+    assert_eq!(reads(&payload), ["customers.tier", "urn:li:glossaryTerm:refundable"]);
     let kinds: Vec<_> = payload.evidence.iter().map(|read| (read.state, read.role)).collect();
     assert_eq!(kinds, [EvidenceRole::Policy, EvidenceRole::Input].map(|role| (EvidenceState::Declared, role)));
     assert!(!lacks(&payload, Unproven::UnresolvedDependency));

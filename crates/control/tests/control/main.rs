@@ -5,6 +5,7 @@
 mod caught;
 mod clinic;
 mod ignored;
+mod progress;
 mod recovery;
 mod routing;
 mod survey;

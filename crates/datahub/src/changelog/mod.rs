@@ -10,6 +10,7 @@ mod kafka;
 mod pgqueue;
 
 use std::future::Future;
+use std::time::Instant;
 
 pub use avro::{Decoder, RegistryLogin};
 pub use event::{Event, Unreadable};
@@ -58,6 +59,20 @@ pub struct Delivery {
     pub gaps: Vec<Gap>,
     /// How many records the group has yet to acknowledge, if that was just measured.
     pub backlog: Option<u64>,
+    /// Every partition of the log, whoever reads it, if they were all just measured; and an instant before that.
+    pub extents: Option<(Instant, Vec<Extent>)>,
+}
+
+/// How far one partition goes, and how far the group has come in it.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Extent {
+    /// The topic and the partition.
+    pub partition: String,
+    /// How far events are acknowledged, or are in this delivery.
+    pub done: i64,
+    /// What `done` would be with every event.
+    pub end: i64,
 }
 
 /// The log could not be read or acknowledged. It may work later.

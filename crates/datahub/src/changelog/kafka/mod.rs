@@ -121,13 +121,14 @@ impl Kafka {
         Err(unavailable(KafkaError::MessageConsumptionFatal(code)))
     }
 
-    async fn survey(&mut self, partitions: Vec<Partition>) -> Result<Delivery, Unavailable> {
-        let topics = self.subscription.topics().map(str::to_owned);
+    async fn survey(&mut self, assigned: &BTreeSet<Partition>) -> Result<Delivery, Unavailable> {
+        let (topics, asked) = (self.subscription.topics().map(str::to_owned), Instant::now().into_std());
         let ask = move |consumer: &StreamConsumer| {
-            let refusals = (survey::refusal(consumer, &topics[0])?, survey::refusal(consumer, &topics[1])?);
-            Ok((refusals, survey::standings(consumer, partitions)?))
+            let served = [survey::partitions(consumer, &topics[0])?, survey::partitions(consumer, &topics[1])?];
+            let standings = survey::standings(consumer, served.iter().flatten().flatten().cloned().collect())?;
+            Ok((served.map(Result::err), standings))
         };
-        let ((versioned, timeseries), standings) = aside(Arc::clone(&self.consumer), ask).await.map_err(unavailable)?;
+        let ([versioned, timeseries], standings) = aside(Arc::clone(&self.consumer), ask).await.map_err(unavailable)?;
         let Subscription { versioned_topic, timeseries_topic, .. } = &self.subscription;
         if let Some(cause) = versioned {
             return Err(Unavailable(format!("Kafka does not serve the topic {versioned_topic}: {cause}")));
@@ -136,10 +137,14 @@ impl Kafka {
             tracing::warn!("no assertion result can be read until Kafka serves the topic {timeseries_topic}: {cause}");
         }
         self.timeseries_missing = timeseries.is_some();
+        // A topic that does not exist hides nothing, but one that is refused may.
+        let all_seen = matches!(timeseries, None | Some(RDKafkaErrorCode::UnknownTopicOrPartition));
+        let ours = || standings.iter().filter(|standing| assigned.contains(&standing.partition));
         Ok(Delivery {
             records: Vec::new(),
-            gaps: standings.iter().filter_map(survey::Standing::gap).collect(),
-            backlog: standings.iter().map(survey::Standing::backlog).reduce(u64::saturating_add),
+            gaps: ours().filter_map(survey::Standing::gap).collect(),
+            backlog: ours().map(survey::Standing::backlog).reduce(u64::saturating_add),
+            extents: all_seen.then(|| (asked, standings.iter().map(survey::Standing::extent).collect())),
         })
     }
 
@@ -162,7 +167,7 @@ impl ChangeLog for Kafka {
         let fresh = self.surveyed.as_ref().is_some_and(|(at, of)| at.elapsed() < SURVEY_INTERVAL && *of == assigned);
         let mut delivery = Delivery::default();
         if self.taken.jumped || !fresh {
-            delivery = self.survey(assigned.iter().cloned().collect()).await?;
+            delivery = self.survey(&assigned).await?;
             self.surveyed = Some((Instant::now(), assigned.clone()));
         }
 

@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use rdkafka::consumer::{Consumer as _, StreamConsumer};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
+use rdkafka::metadata::MetadataTopic;
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::Partition;
-use crate::changelog::{Gap, GapKind};
+use crate::changelog::{Extent, Gap, GapKind};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -32,6 +33,11 @@ impl Standing {
         };
         let (topic, partition) = self.partition.clone();
         Some(Gap { kind, topic, partition, expected: self.committed.unwrap_or(0), resumed: self.held.start })
+    }
+
+    pub fn extent(&self) -> Extent {
+        let (topic, index) = &self.partition;
+        Extent { partition: format!("{topic}/{index}"), done: self.committed.unwrap_or(0), end: self.held.end }
     }
 
     pub fn backlog(&self) -> u64 {
@@ -58,10 +64,12 @@ pub fn standings(consumer: &StreamConsumer, partitions: Vec<Partition>) -> Kafka
     partitions.into_iter().map(standing).collect()
 }
 
-/// Why the brokers will not serve `topic`, if they will not. Blocks.
-pub fn refusal(consumer: &StreamConsumer, topic: &str) -> KafkaResult<Option<RDKafkaErrorCode>> {
+/// The partitions of `topic`, or why the brokers will not serve it. Blocks.
+pub fn partitions(consumer: &StreamConsumer, topic: &str) -> KafkaResult<Result<Vec<Partition>, RDKafkaErrorCode>> {
     let metadata = consumer.fetch_metadata(Some(topic), PATIENCE)?;
-    Ok(metadata.topics().iter().find_map(|topic| topic.error().map(Into::into)))
+    let refusal = metadata.topics().iter().find_map(|topic| topic.error().map(Into::into));
+    let partitions = metadata.topics().iter().flat_map(MetadataTopic::partitions);
+    Ok(refusal.map_or_else(|| Ok(partitions.map(|it| (topic.to_owned(), it.id())).collect()), Err))
 }
 
 const UNANSWERED: KafkaError = KafkaError::OffsetFetch(RDKafkaErrorCode::UnknownPartition);

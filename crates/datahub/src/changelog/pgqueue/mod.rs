@@ -8,7 +8,7 @@ mod tables;
 mod walk;
 
 use std::hash::{BuildHasher as _, RandomState};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use secrecy::{ExposeSecret as _, SecretString};
 use sqlx::postgres::PgPoolOptions;
@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 pub use self::tables::Identifier;
 use self::tables::{Leased, Partition, Tables};
 use super::gap::position;
-use super::{ChangeLog, Delivery, Gap, GapKind, Record, Subscription, Unavailable, Unreadable};
+use super::{ChangeLog, Delivery, Extent, Gap, GapKind, Record, Subscription, Unavailable, Unreadable};
 use super::{MAX_BATCH_BYTES, MAX_BATCH_RECORDS, MAX_RECORD_BYTES};
 
 /// How long to wait after a poll that found nothing.
@@ -95,10 +95,14 @@ impl PgQueue {
     }
 
     async fn poll(&mut self) -> sqlx::Result<Delivery> {
+        let asked = Instant::now();
         let partitions = self.tables.partitions(self.subscription.topics()).await?;
         self.note_missing_topics(&partitions);
         let backlog = partitions.iter().map(|it| u64::try_from(it.last - it.offset).unwrap_or(0)).sum();
-        let mut delivery = Delivery { backlog: self.present[0].then_some(backlog), ..Delivery::default() };
+        let extent =
+            |it: &Partition| Extent { partition: format!("{}/{}", it.topic, it.index), done: it.offset, end: it.last };
+        let extents = self.present[0].then(|| (asked, partitions.iter().map(extent).collect()));
+        let mut delivery = Delivery { backlog: self.present[0].then_some(backlog), extents, ..Delivery::default() };
 
         let behind: Vec<_> = partitions.into_iter().filter(|partition| partition.offset != partition.last).collect();
         let (shares, mut progress) = (behind.len(), Vec::new());

@@ -1,0 +1,73 @@
+//! What the database knows that it does not know yet. The lack of a finding proves nothing without this.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use glassbox_dbom::{Name, ReceiptId, TraceId, Urn};
+use jiff::Timestamp;
+
+use crate::receipts::asset_key;
+use crate::sql::sql;
+use crate::{Duty, Error, Store, Watched};
+
+impl Store {
+    /// The database's clock.
+    pub async fn now(&self) -> Result<Timestamp, Error> {
+        Ok(self.caught_up().await?.0)
+    }
+
+    /// The database's clock, and the time until which the change log is known to be recorded.
+    pub async fn caught_up(&self) -> Result<(Timestamp, Option<Timestamp>), Error> {
+        let row = sql("SELECT {now}, caught_up_at FROM intake").first(&mut self.pool.reader().await?).await?;
+        row.ok_or(Error::Unreadable("record of change intake"))
+    }
+
+    /// Notes that every change logged before `time` is recorded. The last word stands, even if it is
+    /// earlier, so that a clock which was once ahead leaves no trace.
+    pub async fn record_caught_up(&self, time: Timestamp) -> Result<(), Error> {
+        sql("UPDATE intake SET caught_up_at = $1").bind(time).run(&mut self.pool.writer().await?).await
+    }
+
+    /// Every receipt of each of these runs, the current one first. Unknown runs are left out.
+    pub async fn receipts_of(&self, runs: &[Name]) -> Result<HashMap<Name, Vec<ReceiptId>>, Error> {
+        let rows = sql("SELECT run_id, id FROM runs JOIN receipts ON run = seq
+                        WHERE run_id IN (SELECT wanted FROM {batch}) ORDER BY id <> receipt")
+        .column("wanted", runs.iter().cloned())
+        .all(&mut self.pool.reader().await?)
+        .await?;
+        let mut receipts = HashMap::<Name, Vec<_>>::new();
+        for (run, id) in rows {
+            receipts.entry(run).or_default().push(id);
+        }
+        Ok(receipts)
+    }
+
+    /// Those of `assets` that a campaign has yet to be assessed on, or that are owed a comparison with the catalog.
+    pub async fn unassessed(&self, assets: &[&Urn]) -> Result<HashSet<Urn>, Error> {
+        // One statement, since a comparison ends by opening campaigns.
+        let rows = sql("SELECT batch.urn FROM {batch}
+                        WHERE batch.reached IN (
+                            SELECT t.asset FROM obligations JOIN campaigns c ON c.id = subject
+                            JOIN targets t ON t.campaign = c.seq WHERE duty = $1 AND done < wanted)
+                        OR (SELECT wanted - done FROM obligations WHERE duty = $2 AND subject = batch.watched) > 0")
+        .bind(Duty::Assessment)
+        .bind(Duty::Survey)
+        .column("urn", assets.iter().map(|&asset| asset.clone()))
+        .column("reached", assets.iter().map(|asset| asset_key(asset)))
+        .column("watched", assets.iter().map(|asset| Watched::subject(asset)))
+        .all(&mut self.pool.reader().await?)
+        .await?;
+        Ok(rows.into_iter().map(|(asset,)| asset).collect())
+    }
+
+    /// Those of `traces` that have spans which were staged at least `age` ago, and are in no receipt yet.
+    pub async fn stranded(&self, traces: &[TraceId], age: Duration) -> Result<HashSet<TraceId>, Error> {
+        let rows = sql("SELECT DISTINCT trace_id FROM fragments
+                        WHERE compiled = 0 AND staged_at <= {now} - $1 AND trace_id IN (SELECT trace FROM {batch})")
+        .bind(age)
+        .column("trace", traces.iter().copied())
+        .all(&mut self.pool.reader().await?)
+        .await?;
+        Ok(rows.into_iter().map(|(trace,)| trace).collect())
+    }
+}
