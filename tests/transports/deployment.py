@@ -9,6 +9,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -93,6 +94,19 @@ class Control(Process):
 
     def takes(self, *positions: str) -> None:
         eventually(lambda: set(positions) <= set(self.taken()), f"intake of {positions[:3]}")
+
+    def gate(self, run_id: str, **terms: int) -> Any:
+        url = f"{self.address('the API')}/api/v1/gate"
+        return requests.get(url, params={"run_id": run_id, **terms}, timeout=30).json()
+
+    def read_until(self) -> datetime | None:
+        as_of = self.gate("any")["as_of"]
+        return datetime.fromisoformat(as_of) if as_of else None
+
+    def catches_up(self) -> None:
+        """Waits until the gate knows that the log is read up to the time of this call."""
+        now = datetime.now(UTC)
+        eventually(lambda: (time := self.read_until()) and time >= now, "the log to be read")
 
     def comes_to_rest(self) -> None:
         eventually(lambda: self.metric("glassbox_open_obligations") == 0, "the outboxes to empty")

@@ -55,7 +55,7 @@ def pipeline(deployment, topics, registry, address, plugin):
     config = {
         "name": topics.group,
         "source": {"type": "kafka", "config": source},
-        "action": {"type": "glassbox", "config": {"url": f"http://{address}"}},
+        "action": {"type": "glassbox", "config": {"url": f"http://{address}", "kafka": source}},
         "options": {"failed_events_dir": str(deployment.directory)},
     }
     path = deployment.directory / "pipeline.yaml"
@@ -73,6 +73,7 @@ def test_an_event_is_acknowledged_only_once_it_is_durable(deployment, topics, pi
     first.says("answered 401")
     first.stop(signal.SIGINT)
     assert (topics.committed(), control.taken()) == (None, [])
+    assert control.gate(decision)["decisions"][0]["reasons"][0] == "CHANGE_LOG_LAGGING"
     assert "mistyped-token" not in first.log
 
     not_text = record(dataset("other"), "datasetProperties", b"\xff")
@@ -84,6 +85,25 @@ def test_an_event_is_acknowledged_only_once_it_is_durable(deployment, topics, pi
     topics.reaches(1, topic=topics.timeseries)
     assert sorted(control.taken()) == sorted([change, last, result])
     assert [miss[:2] for miss in deployment.misses()] == [("UNREADABLE", unsendable)]
+    control.catches_up()
+
+
+def test_progress_counts_only_once_every_partition_has_passed_its_end(deployment):
+    control = deployment.control("--actions-listen=127.0.0.1:0", **TOKEN)
+    url = f"{control.address('the event intake')}/v1/progress"
+
+    def report(after, done, end, token="intake-token"):
+        body = {"after": after, "extents": [{"partition": "p/0", "done": done, "end": end}]}
+        headers = {"Authorization": f"Bearer {token}"}
+        return requests.post(url, json=body, headers=headers, timeout=30).json().get("now")
+
+    first = report(None, 0, 0)
+    assert report(first, 0, 0, token="wrong") is None
+    report("2999-01-01T00:00:00Z", 0, 0)
+    second = report(first, 1, 5)
+    assert control.read_until() is None
+    report(second, 5, 9)
+    assert control.gate("any")["as_of"] == first
 
 
 def test_the_intake_refuses_what_it_cannot_take_and_names_the_cause(deployment):

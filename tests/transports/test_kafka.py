@@ -3,10 +3,11 @@
 import signal
 import time
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 from broker import Proxy, estate, setting
-from change_events import assertion_result, dataset, described, framed, record, retyped
+from change_events import Registry, assertion_result, dataset, described, framed, record, retyped
 from deployment import eventually
 
 # So that the group gives up on a killed member, and finds a new topic, in seconds.
@@ -18,7 +19,7 @@ FAILURES = 'glassbox_worker_failures_total{worker="intake"}'
 
 @pytest.fixture
 def consume(deployment, topics, registry):
-    def start(*flags, brokers=None, properties=QUICK, **variables):
+    def start(*flags, brokers=None, properties=QUICK, registry=registry, **variables):
         path = deployment.directory / f"{len(deployment.processes)}.properties"
         path.write_text(properties)
         usual = [f"--schema-registry-url={registry.url}", f"--kafka-properties={path}"]
@@ -263,3 +264,27 @@ def test_intake_outlives_the_broker(deployment, topics, consume):
     positions += topics.send(described())
     topics.reaches(2)
     assert (control.taken(), deployment.misses()) == (positions, [])
+
+
+def test_no_member_vouches_for_the_log_while_another_is_stuck(deployment, topics, consume):
+    decision = deployment.decide("orders")
+    with closing(Registry()) as broken:
+        broken.outage = 503
+        stuck, healthy = consume(registry=broken), consume()
+        topics.group_is("STABLE", 2)
+        healthy.catches_up()
+        assert healthy.gate(decision)["answer"] == "YES"
+
+        for partition in (0, 1):
+            topics.send(described(), partition=partition)
+        sent = datetime.now(UTC)
+        stuck.says("the schema registry is unavailable")
+        eventually(healthy.taken, "its own partition")
+        checked = "glassbox_change_log_checked_timestamp_seconds"
+        last = healthy.metric(checked)
+        eventually(lambda: healthy.metric(checked) > last, "another survey")
+        assert healthy.read_until() < sent
+        assert healthy.gate(decision, max_lag_seconds=1)["answer"] == "UNPROVEN"
+
+        broken.outage = None
+        healthy.catches_up()

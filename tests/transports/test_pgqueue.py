@@ -157,3 +157,18 @@ def test_payloads_that_cannot_be_unpacked_are_listed_and_block_nothing(on_postgr
     assert control.taken() == [uncompressed]
     expected = zip(positions, bad.values(), strict=True)
     assert on_postgres.misses() == [("UNREADABLE", *miss) for miss in expected]
+
+
+def test_the_gate_says_yes_only_while_the_queue_is_known_to_be_read(on_postgres, queue, consume):
+    decision, control = on_postgres.decide("orders"), consume()
+    control.says("pgQueue has no topic")
+    assert (control.read_until(), control.gate(decision)["answer"]) == (None, "UNPROVEN")
+
+    queue.send(described())
+    eventually(lambda: control.gate(decision)["answer"] == "YES", "a yes")
+    queue.refuse_acknowledgements()
+    queue.send(described())
+    eventually(lambda: control.gate(decision, max_lag_seconds=3)["answer"] == "UNPROVEN", "lag")
+    assert control.gate(decision, max_lag_seconds=3600)["answer"] == "YES"
+    queue.allow_acknowledgements()
+    control.catches_up()

@@ -7,6 +7,9 @@ mod control;
 mod data_dir;
 mod dev;
 mod events;
+mod export;
+mod gate;
+mod impact;
 mod inspect;
 mod keys;
 mod output;
@@ -36,6 +39,12 @@ enum Command {
     Refusals(refusals::Refusals),
     /// List the work of runs that have gone quiet without ending
     Unfinished(refusals::Unfinished),
+    /// Ask whether decisions may still be acted on. Exits 0 for yes, 1 for no, and 2 if it cannot be told
+    Gate(gate::Gate),
+    /// Predict which decisions a change would hold. Exits 1 if there are any
+    Impact(impact::Impact),
+    /// Write the facts on a campaign's or a period's decisions as one signed file
+    Export(export::Export),
     /// List the holds on decisions
     Quarantines(inspect::Quarantines),
     /// Declare that data was wrong, where DataHub cannot see it
@@ -47,7 +56,7 @@ enum Command {
     /// Recover held decisions: plan, approve, apply
     #[command(subcommand)]
     Replay(replay::Replay),
-    /// Check a receipt, offline. Exits 0 if it is valid, 1 if it is not, and 2 if it cannot be told
+    /// Check a receipt or an audit pack, offline. Exits 0 if it is valid, 1 if it is not, and 2 if it cannot be told
     Verify(verify::Verify),
     /// Show the audit trail of a campaign or an approval
     Audit(inspect::Audit),
@@ -74,6 +83,9 @@ fn main() -> ExitCode {
             Command::Compile(command) => return command.run().await,
             Command::Replay(command) => return command.run(&stop).await,
             Command::Release(command) => return command.run().await,
+            Command::Gate(command) => return command.run(&stop).await,
+            Command::Impact(command) => return command.run().await,
+            Command::Export(command) => command.run(&stop).await?,
             Command::Declare(command) => command.run().await?,
             Command::Hold(command) => command.run().await?,
             Command::Dev(command) => command.run(&stop).await?,

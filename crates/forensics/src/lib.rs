@@ -6,6 +6,7 @@
 mod access;
 mod api;
 mod error;
+pub mod pack;
 mod page;
 mod queries;
 mod schema;

@@ -8,4 +8,6 @@ mod settings;
 pub use http::{Guard, health, listen, serve};
 pub use keys::{KeyError, Notary, PolicyFile};
 pub use process::{repeat, run};
-pub use settings::{DataHubArgs, SigningArgs, StateArgs, plain_url, read_limited, secret, variable};
+pub use settings::{
+    DataHubArgs, SigningArgs, StateArgs, open_input, plain_url, read_limited, read_up_to, secret, variable,
+};

@@ -24,9 +24,18 @@ pub fn secret(name: &str) -> anyhow::Result<Option<SecretString>> {
     }
 }
 
+/// Opens a file, or standard input for `-`.
+pub fn open_input(path: &Path) -> io::Result<Box<dyn io::Read>> {
+    Ok(if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
+}
+
 /// Reads a file, or standard input for `-`, refusing more than `limit` bytes.
 pub fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let source: Box<dyn io::Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    read_up_to(open_input(path)?, limit)
+}
+
+/// Reads all of `source`, refusing more than `limit` bytes.
+pub fn read_up_to(source: impl io::Read, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         return Err(io::Error::other(format!("it is larger than the limit of {limit} bytes")));

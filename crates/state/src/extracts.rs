@@ -51,7 +51,8 @@ pub struct Extract {
 pub struct Extractor {
     store: Store,
     scope: Scope,
-    after: i64,
+    /// The last key that was read of the scope's index, which ends in a run.
+    after: (i64, i64),
     successors: Vec<i64>,
     runs: HashSet<i64>,
     /// The campaigns, releases and approvals that have been given.
@@ -71,7 +72,8 @@ impl Extractor {
     /// Starts a walk.
     pub fn new(store: Store, scope: Scope) -> Self {
         let (runs, shared) = (HashSet::new(), HashSet::new());
-        Self { store, scope, after: 0, successors: Vec::new(), runs, shared, begun: false }
+        let after = (if let Scope::Period { since, .. } = scope { since.as_millisecond() } else { 0 }, 0);
+        Self { store, scope, after, successors: Vec::new(), runs, shared, begun: false }
     }
 
     /// The next facts, or none at the end. No fact is given twice.
@@ -101,22 +103,22 @@ impl Extractor {
         if !self.successors.is_empty() {
             return Ok(std::mem::take(&mut self.successors));
         }
-        let start = |text| sql(text).bind(self.after).bind(RUNS_PER_PAGE);
+        let start = |text| sql(text).bind(self.after.0).bind(self.after.1).bind(RUNS_PER_PAGE);
         let statement = match self.scope {
             Scope::Campaign(id) => start(
-                "SELECT DISTINCT run FROM findings
-                 WHERE campaign = (SELECT seq FROM campaigns WHERE id = $3) AND run > $1 ORDER BY run LIMIT $2",
+                "SELECT DISTINCT campaign, run FROM findings
+                 WHERE campaign = (SELECT seq FROM campaigns WHERE id = $4) AND run > $2 ORDER BY run LIMIT $3",
             )
             .bind(id),
-            Scope::Period { since, until } => {
-                start("SELECT seq FROM runs WHERE seq > $1 AND ended_at >= $3 AND ended_at < $4 ORDER BY seq LIMIT $2")
-                    .bind(since)
-                    .bind(until)
-            }
+            Scope::Period { until, .. } => start(
+                "SELECT ended_at, seq FROM runs WHERE (ended_at, seq) > ($1, $2) AND ended_at < $4
+                 ORDER BY ended_at, seq LIMIT $3",
+            )
+            .bind(until),
         };
-        let runs: Vec<i64> = statement.all(session).await?.into_iter().map(|(run,)| run).collect();
-        self.after = runs.last().copied().unwrap_or(self.after);
-        Ok(runs)
+        let rows = statement.all(session).await?;
+        self.after = rows.last().copied().unwrap_or(self.after);
+        Ok(rows.into_iter().map(|(_, run)| run).collect())
     }
 
     async fn supersessions(

@@ -40,6 +40,7 @@
 
 mod call;
 mod evidence;
+mod gate;
 mod pins;
 mod profile;
 mod recorder;
@@ -50,6 +51,7 @@ mod script;
 
 pub use call::{Call, Safeguards};
 pub use evidence::{Evidence, Role};
+pub use gate::{Answer, Gate, Ruling};
 pub use glassbox_dbom::{Digest, Urn};
 pub use glassbox_values::{Digester, ValueStore};
 pub use pins::{Agent, Effect, Model, Tool};

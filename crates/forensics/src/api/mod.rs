@@ -1,6 +1,7 @@
 //! `/api/v1`. Each route is declared once, and both the router and the OpenAPI document come from that.
 
 mod extract;
+mod gate;
 mod receipts;
 mod records;
 
@@ -38,6 +39,7 @@ pub fn router(forensics: Forensics) -> Router {
         .routes(routes!(receipts::get_verification))
         .routes(routes!(receipts::get_chain))
         .routes(routes!(receipts::get_explanation))
+        .routes(routes!(gate::gate_one, gate::gate_many))
         .routes(routes!(records::list_campaigns))
         .routes(routes!(records::get_campaign))
         .routes(routes!(records::list_recoveries))

@@ -21,6 +21,7 @@ from glassbox.errors import (
 )
 from glassbox.events import RuntimeEvent, Sink
 from glassbox.evidence import Evidence, Role
+from glassbox.gate import Answer, Gate, Ruling, Rulings
 from glassbox.normal_form import digest_as
 from glassbox.pins import Agent, Effect, Model, Tool
 from glassbox.recorder import Recorder
@@ -32,11 +33,13 @@ from glassbox.store import DirectoryStore, ValueStore
 
 __all__ = [
     "Agent",
+    "Answer",
     "Call",
     "Digester",
     "DirectoryStore",
     "Effect",
     "Evidence",
+    "Gate",
     "GlassBoxError",
     "Model",
     "ModelCall",
@@ -44,6 +47,8 @@ __all__ = [
     "PolicyViolationError",
     "Recorder",
     "Role",
+    "Ruling",
+    "Rulings",
     "Run",
     "RuntimeEvent",
     "S3Store",

@@ -20,12 +20,15 @@ from datahub_actions.event.event_registry import METADATA_CHANGE_LOG_EVENT_V1_TY
 from datahub_actions.pipeline.pipeline_context import PipelineContext
 from pydantic import BaseModel, ConfigDict, HttpUrl, field_validator
 
+from glassbox.datahub_progress import Gauge
+
 logger = logging.getLogger(__name__)
 
 _MAX_EVENT_BYTES = (16 << 20) - 4096  # the intake's limit, less room for the envelope
 _TIMEOUT_SECONDS = 30
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 5.0
+_PROGRESS_SECONDS = 5.0
 
 
 class Settings(BaseModel):
@@ -37,6 +40,8 @@ class Settings(BaseModel):
     """Where the control plane's `--actions-listen` can be reached."""
     token_env: str = "GLASSBOX_INTAKE_TOKEN"
     """The variable that holds the intake's token."""
+    kafka: dict[str, Any] | None = None
+    """The `config` of the pipeline's Kafka source. Without it, the gate never says yes."""
 
     @field_validator("url")
     @classmethod
@@ -49,8 +54,9 @@ class Settings(BaseModel):
 class Forwarder(Action):  # type: ignore[misc]  # the framework ships no types
     """The action of type `glassbox`."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._url = f"{str(settings.url).rstrip('/')}/v1/events"
+    def __init__(self, settings: Settings, pipeline_name: str) -> None:
+        self._intake = str(settings.url).rstrip("/")
+        self._url = f"{self._intake}/v1/events"
         self._closed = threading.Event()
         self._session = requests.Session()
         self._session.headers["Content-Type"] = "application/json"
@@ -58,10 +64,17 @@ class Forwarder(Action):  # type: ignore[misc]  # the framework ships no types
             if not (token.isascii() and token.isprintable()):
                 raise ValueError(f"{settings.token_env} must be one line of ASCII")
             self._session.headers["Authorization"] = f"Bearer {token}"
+        if settings.kafka is None:
+            logger.warning(
+                "with no `kafka` in this action's config, GlassBox's gate never says yes"
+            )
+        else:
+            gauge = Gauge(settings.kafka, pipeline_name)
+            threading.Thread(target=self._report_progress, args=[gauge], daemon=True).start()
 
     @classmethod
     def create(cls, config_dict: dict[str, Any], ctx: PipelineContext) -> Forwarder:
-        return cls(Settings.model_validate(config_dict))
+        return cls(Settings.model_validate(config_dict), ctx.pipeline_name)
 
     def act(self, event: EventEnvelope) -> bool:
         """Returns whether the event may be acknowledged."""
@@ -82,6 +95,21 @@ class Forwarder(Action):  # type: ignore[misc]  # the framework ships no types
     def close(self) -> None:
         self._closed.set()
         self._session.close()
+
+    def _report_progress(self, gauge: Gauge) -> None:
+        """Each measurement is dated by the answer before it, so this host's clock plays no part."""
+        url, after = f"{self._intake}/v1/progress", None
+        options: dict[str, Any] = {"timeout": _TIMEOUT_SECONDS, "allow_redirects": False}
+        while not self._closed.is_set():
+            try:
+                progress = {"after": after, "extents": gauge.extents()}
+                answer = requests.post(url, json=progress, headers=self._session.headers, **options)
+                answer.raise_for_status()
+                after = answer.json()["now"]
+            except Exception as error:  # whatever it is, the next report may succeed
+                logger.warning("GlassBox was not told how far the log is read: %s", error)
+            self._closed.wait(_PROGRESS_SECONDS)
+        gauge.close()
 
     def _send(self, body: bytes) -> str | None:
         """Returns why the event is not known to be durable, or None if it is."""
