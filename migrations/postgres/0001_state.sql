@@ -263,6 +263,10 @@ CREATE TABLE obligations (
 );
 CREATE INDEX obligations_open ON obligations (duty, due_at) WHERE done < wanted;
 
+-- Raised by each operator that is elected, which fences out those before it.
+CREATE TABLE leadership (epoch bigint NOT NULL);
+INSERT INTO leadership VALUES (0);
+
 CREATE TABLE audit (
     seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     subject     text   NOT NULL,

@@ -240,6 +240,10 @@ CREATE TABLE obligations (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX obligations_open ON obligations (duty, due_at) WHERE done < wanted;
 
+-- Raised by each operator that is elected, which fences out those before it.
+CREATE TABLE leadership (epoch INTEGER NOT NULL) STRICT;
+INSERT INTO leadership VALUES (0);
+
 CREATE TABLE audit (
     seq         INTEGER PRIMARY KEY,
     subject     TEXT    NOT NULL,

@@ -115,6 +115,7 @@ async fn reconcile<K: Observed>(guarded: Arc<Guarded<K>>, reporter: Arc<Reporter
 impl<K: Observed> Reporter<K> {
     /// Returns false if the object has changed or gone meanwhile, in which case the watch will say so.
     async fn write(&self, object: &Guarded<K>, status: &Status<K::Detail>) -> Result<bool, Error> {
+        self.context.store().check_lead().await?;
         let patch = json!({
             "apiVersion": K::api_version(&()),
             "kind": K::kind(&()),

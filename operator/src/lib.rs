@@ -6,6 +6,7 @@
 mod approval;
 mod campaign;
 mod driver;
+mod election;
 mod outlet;
 mod pod;
 mod projector;
@@ -14,6 +15,7 @@ mod values;
 
 use std::sync::Arc;
 
+pub use election::Election;
 use futures::channel::mpsc;
 use glassbox_control::Authority;
 use glassbox_crds::{Campaign, Quarantine, ReplayApproval};
@@ -52,9 +54,11 @@ pub(crate) enum Error {
     Control(#[from] glassbox_control::Error),
     #[error("the API server failed: {0}")]
     Kubernetes(#[from] kube::Error),
+    #[error("the leader's Lease cannot be reached: {0}")]
+    Election(#[from] kube_lease_manager::LeaseManagerError),
 }
 
-/// Keeps the resources in `namespace` in step with the database, until `stop`.
+/// Keeps the resources in `namespace` in step with the database, until `stop`. Only one replica may run this.
 pub async fn reconcile(
     client: Client,
     namespace: &str,

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 use clap::Parser;
 use glassbox_control::ServerArgs;
-use glassbox_operator::{PodArgs, Pods, ValueArgs, reconcile};
+use glassbox_operator::{Election, PodArgs, Pods, ValueArgs, reconcile};
 use tokio_util::sync::CancellationToken;
 
 #[global_allocator]
@@ -24,6 +24,8 @@ struct Operator {
     values: ValueArgs,
     #[command(flatten)]
     pods: PodArgs,
+    #[command(flatten)]
+    election: Election,
 }
 
 fn main() -> ExitCode {
@@ -37,6 +39,9 @@ impl Operator {
         let mut server = self.server.open(Pods::new(client.clone(), self.pods), self.values.open(None).await?).await?;
         server.surroundings.namespace = Some(self.namespace.clone());
         let (publisher, authority) = (server.control.publisher.clone(), server.control.authority.clone());
-        tokio::join!(server.run(stop), reconcile(client, &self.namespace, publisher, authority, stop)).0
+        let lead = |store| {
+            reconcile(client.clone(), &self.namespace, publisher.clone().with_store(store), authority.clone(), stop)
+        };
+        tokio::join!(server.run(stop), self.election.run(&client, &self.namespace, publisher.store(), stop, lead)).0
     }
 }

@@ -47,7 +47,7 @@ impl<K: Observed> Outlet<K> {
     }
 
     /// Makes those of `wanted` that are missing, first things first, and removes what is settled and in the way.
-    pub async fn converge(&self, wanted: Vec<&K>) -> Result<(), Error> {
+    pub async fn converge(&self, wanted: Vec<&K>, store: &glassbox_state::Store) -> Result<(), Error> {
         let missing =
             |object: &&K| self.cache.get(&ObjectRef::new(&object.name_any()).within(&self.namespace)).is_none();
         let cached = self.cache.state();
@@ -64,11 +64,13 @@ impl<K: Observed> Outlet<K> {
         // One object that the API server refuses must not hold up the others.
         let mut outcome = Ok(());
         for object in surplus {
+            store.check_lead().await?;
             let preconditions = Some(Preconditions { resource_version: object.resource_version(), uid: None });
             let parameters = DeleteParams { preconditions, ..DeleteParams::default() };
             outcome = outcome.and(settle(self.api.delete(&object.name_any(), &parameters).await));
         }
         for mut object in to_make.into_iter().take(room).cloned() {
+            store.check_lead().await?;
             object.labels_mut().insert(MANAGED_BY.to_owned(), MANAGER.to_owned());
             let parameters = PostParams { field_manager: Some(MANAGER.to_owned()), ..PostParams::default() };
             outcome = outcome.and(settle(self.api.create(&parameters, &object).await));

@@ -62,11 +62,22 @@ impl Projector {
         }
     }
 
+    /// A campaign with an unreadable row gets no objects, and holds up no other.
+    async fn readable(&self, id: CampaignId) -> Result<Option<state::Campaign>, Error> {
+        match self.store.campaign(id).await {
+            Err(error @ state::Error::Unreadable(_)) => {
+                tracing::warn!(worker = "projector", campaign = %id, "{error}");
+                Ok(None)
+            }
+            read => Ok(read?),
+        }
+    }
+
     async fn pass(&mut self) -> Result<(), Error> {
         let mut revised = HashMap::new();
         for (id, revision) in self.store.campaign_revisions().await? {
             if self.known.get(&id).is_none_or(|known| known.revision != revision)
-                && let Some(recorded) = self.store.campaign(id).await?
+                && let Some(recorded) = self.readable(id).await?
             {
                 revised.insert(id, Known::new(revision, &recorded));
             }
@@ -87,8 +98,14 @@ impl Projector {
 
         let mut open: Vec<_> = self.known.iter().filter(|(_, known)| !known.quarantines.is_empty()).collect();
         open.sort_by_key(|(id, known)| (known.occurred_at, **id));
-        let campaigns =
-            self.campaigns.converge(open.iter().filter_map(|(_, known)| known.campaign.as_ref()).collect()).await;
-        campaigns.and(self.quarantines.converge(open.iter().flat_map(|(_, known)| &known.quarantines).collect()).await)
+        let campaigns = self
+            .campaigns
+            .converge(open.iter().filter_map(|(_, known)| known.campaign.as_ref()).collect(), &self.store)
+            .await;
+        campaigns.and(
+            self.quarantines
+                .converge(open.iter().flat_map(|(_, known)| &known.quarantines).collect(), &self.store)
+                .await,
+        )
     }
 }

@@ -56,8 +56,24 @@ impl Ingest {
         self.finish(&self.publisher.store().stage(fragments, max_trace_spans).await?).await
     }
 
-    /// Seals every run that has a span in `staged`.
+    /// Seals every run that has a span in `staged`. A trace with an unreadable row holds up no other.
     pub(crate) async fn finish(&self, staged: &[Staged]) -> Result<Report, Error> {
+        let cause: Arc<str> = match self.seal(staged).await {
+            Err(error @ Error::State(glassbox_state::Error::Unreadable(_))) => error.to_string().into(),
+            outcome => return outcome,
+        };
+        let traces = staged.iter().map(|it| it.fragment.trace_id).collect();
+        let damaged = self.publisher.store().set_aside_unreadable(traces).await?;
+        let (left, sound): (Vec<_>, Vec<_>) =
+            staged.iter().cloned().partition(|it| damaged.contains(&it.fragment.trace_id));
+        let mut report = self.seal(&sound).await?;
+        for Staged { fragment, .. } in left {
+            report.unsealed.extend(fragment.span_ids().map(|span| ((fragment.trace_id, span), cause.clone())));
+        }
+        Ok(report)
+    }
+
+    async fn seal(&self, staged: &[Staged]) -> Result<Report, Error> {
         let store = self.publisher.store();
         let (earlier, fresh) = (store.staged_beside(staged).await?, || staged.iter().map(|staged| &staged.fragment));
         let Assembly { runs, mut refusals, .. } = assemble(earlier.iter().chain(fresh())).touching(fresh());

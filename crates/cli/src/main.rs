@@ -12,7 +12,9 @@ mod gate;
 mod impact;
 mod inspect;
 mod keys;
+mod outbox;
 mod output;
+mod ready;
 mod refusals;
 mod release;
 mod replay;
@@ -62,6 +64,12 @@ enum Command {
     Audit(inspect::Audit),
     /// List the change events that could not be read, and the gaps in the change log
     Events(events::Events),
+    /// List the work that keeps failing, with its cause
+    Outbox(outbox::Outbox),
+    /// Have the Documents that were altered or lost in DataHub written again
+    Repair(StateArgs),
+    /// Ask servers whether they are ready
+    Ready(ready::Ready),
     /// Make signing keys, and the policies that trust them
     #[command(subcommand)]
     Keys(keys::Keys),
@@ -96,6 +104,9 @@ fn main() -> ExitCode {
             Command::Unfinished(command) => command.run().await?,
             Command::Audit(command) => command.run().await?,
             Command::Events(command) => command.run().await?,
+            Command::Outbox(command) => command.run().await?,
+            Command::Repair(state) => outbox::repair(&state).await?,
+            Command::Ready(command) => command.run().await?,
             Command::Control(command) => command.run(&stop).await?,
             Command::Keys(command) => command.run()?,
             Command::Migrate(state) => {

@@ -87,6 +87,7 @@ impl<E: Executor> Control<E> {
             repeat("sweeper", stop, || self.schedule_surveys(stop)),
             self.publisher.run(&[Duty::Receipt, Duty::Supersession, Duty::Tag, Duty::Incident], stop),
             self.publisher.run(&[Duty::Routing], stop),
+            self.publisher.run_repairs(stop),
             futures::future::join_all(replayers),
         );
     }

@@ -32,9 +32,10 @@ impl<E: Executor> Control<E> {
             ended = self.watch(lease) => Some(ended),
             () = stop.cancelled() => None,
         };
-        if matches!(outcome, Some(Err(Error::State(glassbox_state::Error::LeaseLost)))) {
+        match self.store().renew(lease).await {
             // The containers now belong to whoever has the lease.
-            return Ok(true);
+            Err(glassbox_state::Error::LeaseLost) => return Ok(true),
+            renewed => renewed?,
         }
         let removed = self.clear(ApprovalId(lease.subject)).await;
         match outcome.map(|outcome| outcome.and(removed)) {

@@ -66,17 +66,21 @@ impl Publisher {
     }
 
     pub(crate) async fn publish_supersessions(&self, subjects: &[Digest]) -> Result<Outcomes, Error> {
+        Ok(outcomes(&self.datahub, &self.supersession_goals(subjects).await?, Approach::Repair).await)
+    }
+
+    pub(crate) async fn supersession_goals(&self, subjects: &[Digest]) -> Result<Vec<Goal>, Error> {
         let ids: Vec<_> = subjects.iter().copied().map(SupersessionId).collect();
         let links = self.store.supersessions(&ids).await?;
         let goal = |(id, link): (&SupersessionId, _)| Goal {
             subject: id.0,
             wanted: Wanted::Projection(supersession_document(link)),
         };
-        Ok(outcomes(&self.datahub, &links.iter().map(goal).collect::<Vec<_>>(), Approach::Repair).await)
+        Ok(links.iter().map(goal).collect())
     }
 
     /// A row that cannot be read has no goal, and so holds up no other.
-    async fn receipt_goals(&self, subjects: &[Digest]) -> Result<Vec<Goal>, Error> {
+    pub(crate) async fn receipt_goals(&self, subjects: &[Digest]) -> Result<Vec<Goal>, Error> {
         let ids: Vec<_> = subjects.iter().copied().map(ReceiptId).collect();
         let bodies = self.store.receipt_bytes(&ids).await?;
         Ok(bodies.values().filter_map(|body| serde_json::from_slice(body).ok()).map(|receipt| goal(&receipt)).collect())

@@ -5,6 +5,7 @@
 
 mod converge;
 mod documents;
+mod repair;
 mod routing;
 mod writeback;
 
@@ -42,6 +43,12 @@ impl Publisher {
     #[must_use]
     pub fn with_webhook(self, webhook: Option<Webhook>) -> Self {
         Self { webhook, ..self }
+    }
+
+    /// Works on `store` in place of its own.
+    #[must_use]
+    pub fn with_store(self, store: Store) -> Self {
+        Self { store, ..self }
     }
 
     /// The state authority.
@@ -84,15 +91,27 @@ impl Publisher {
             return Ok(Outcomes::new());
         }
         let subjects: Vec<_> = leases.iter().map(|lease| lease.subject).collect();
-        let outcomes = match duty {
-            Duty::Receipt => self.publish_receipts(&subjects).await?,
-            Duty::Supersession => self.publish_supersessions(&subjects).await?,
-            Duty::Tag => self.write_tags(&subjects).await?,
-            Duty::Incident => self.write_incidents(&subjects).await?,
-            Duty::Routing => self.route(&subjects).await?,
-            Duty::Assessment | Duty::Survey | Duty::Replay => Outcomes::new(),
-        };
+        // One unreadable row fails its whole statement, so the batch is halved until the row is alone.
+        let (mut batches, mut outcomes) = (vec![&subjects[..]], Outcomes::new());
+        while let Some(batch) = batches.pop() {
+            match self.attempt(duty, batch).await {
+                Err(Error::Unreadable(_)) if batch.len() > 1 => batches.extend(batch.chunks(batch.len().div_ceil(2))),
+                Err(error @ Error::Unreadable(_)) => outcomes.extend([(batch[0], Err(error.to_string()))]),
+                done => outcomes.extend(done?),
+            }
+        }
         self.settle(leases, outcomes).await
+    }
+
+    async fn attempt(&self, duty: Duty, subjects: &[Digest]) -> Result<Outcomes, Error> {
+        match duty {
+            Duty::Receipt => self.publish_receipts(subjects).await,
+            Duty::Supersession => self.publish_supersessions(subjects).await,
+            Duty::Tag => self.write_tags(subjects).await,
+            Duty::Incident => self.write_incidents(subjects).await,
+            Duty::Routing => self.route(subjects).await,
+            Duty::Assessment | Duty::Survey | Duty::Replay | Duty::Repair => Ok(Outcomes::new()),
+        }
     }
 
     /// Seals what was verified, and gives the rest back with its cause.

@@ -21,7 +21,9 @@ pub struct AuditRecord {
 impl Store {
     /// Records a step that changed nothing else in the database.
     pub async fn audit(&self, subject: impl Display, event: &str, detail: &str) -> Result<(), Error> {
-        record(&mut self.pool.writer().await?, subject.to_string(), event, detail.to_owned()).await
+        let mut session = self.pool.transaction().await?;
+        record(&mut session, subject.to_string(), event, detail.to_owned()).await?;
+        session.commit().await
     }
 
     /// The steps for one campaign, plan or approval, by its id.

@@ -33,6 +33,8 @@ pub enum Duty {
     Survey,
     /// Running an approval's plan.
     Replay,
+    /// Comparing every Document with its record.
+    Repair,
 }
 
 /// The right to work on one obligation, for a time.

@@ -8,7 +8,7 @@ use sqlx::migrate::MigrateError;
 use sqlx::postgres::PgPoolOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 
-use crate::sql::{Pool, sql};
+use crate::sql::{Engine, Pool, sql};
 
 /// How long to wait for a connection, or for another process's write, before calling it an outage.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -47,6 +47,9 @@ pub enum Error {
     /// Another worker has taken over the work.
     #[error("the lease has passed to another worker")]
     LeaseLost,
+    /// Another operator has been elected.
+    #[error("another operator leads now")]
+    Deposed,
 }
 
 impl From<sqlx::Error> for Error {
@@ -67,10 +70,11 @@ impl From<MigrateError> for Error {
 impl Store {
     /// Opens the database and brings its schema up to date.
     pub async fn open(location: &Location) -> Result<Self, Error> {
-        let pool = match location {
+        let engine = match location {
             Location::Postgres(dsn) => postgres(dsn).await?,
             Location::Sqlite(path) => sqlite(path).await?,
         };
+        let pool = Pool { engine, epoch: None };
         let installation = sql("SELECT id FROM installation").first(&mut pool.reader().await?).await?;
         let (installation,) = installation.ok_or(Error::Unreadable("installation id"))?;
         Ok(Self { pool, installation })
@@ -87,16 +91,16 @@ impl Store {
     }
 }
 
-async fn postgres(dsn: &str) -> Result<Pool, Error> {
+async fn postgres(dsn: &str) -> Result<Engine, Error> {
     let options = dsn.parse()?;
     // The pool reports only that it timed out, where one connection gives the cause.
     let mut connection = <sqlx::PgConnection as sqlx::Connection>::connect_with(&options).await?;
     sqlx::migrate!("../../migrations/postgres").run_direct(None, &mut connection, false).await?;
     sqlx::Connection::close(connection).await?;
-    Ok(Pool::Postgres(PgPoolOptions::new().acquire_timeout(PATIENCE).connect_lazy_with(options)))
+    Ok(Engine::Postgres(PgPoolOptions::new().acquire_timeout(PATIENCE).connect_lazy_with(options)))
 }
 
-async fn sqlite(path: &Path) -> Result<Pool, Error> {
+async fn sqlite(path: &Path) -> Result<Engine, Error> {
     let options = SqliteConnectOptions::new()
         .filename(path)
         .create_if_missing(true)
@@ -107,5 +111,5 @@ async fn sqlite(path: &Path) -> Result<Pool, Error> {
     // With one connection, this process's writers queue in order and do not poll the file's lock.
     let writer = pool().max_connections(1).connect_with(options.clone()).await?;
     sqlx::migrate!("../../migrations/sqlite").run(&writer).await?;
-    Ok(Pool::Sqlite { writer, readers: pool().max_connections(4).connect_lazy_with(options.read_only(true)) })
+    Ok(Engine::Sqlite { writer, readers: pool().max_connections(4).connect_lazy_with(options.read_only(true)) })
 }

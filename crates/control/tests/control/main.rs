@@ -7,6 +7,7 @@ mod clinic;
 mod ignored;
 mod progress;
 mod recovery;
+mod repair;
 mod routing;
 mod survey;
 mod world;

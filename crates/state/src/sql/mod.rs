@@ -1,27 +1,37 @@
 //! One statement for two engines.
 //!
-//! Statements are written in the SQL that PostgreSQL and SQLite share, with three macros:
+//! Statements are written in the SQL that PostgreSQL and SQLite share, with these macros:
 //!
 //! | Macro | Stands for |
 //! |---|---|
 //! | `{now}` | The database's clock, in milliseconds |
 //! | `{skip_locked}` | Passing over rows that another worker is claiming |
+//! | `{share}` | Keeping the rows from changing until the transaction ends |
 //! | `{batch}` | A table called `batch`, sent with the statement, so that many rows cost one round trip |
 
 mod session;
 mod value;
 
 use std::borrow::Cow;
+use std::io::ErrorKind;
+use std::time::Duration;
 
 use sqlx::AssertSqlSafe;
 use sqlx::postgres::PgArguments;
 use sqlx::sqlite::SqliteArguments;
 
 use self::session::Connection;
-pub(crate) use self::session::{Pool, Session};
+pub(crate) use self::session::{Engine, Pool, Session};
 use self::value::{Argument, Column, FromRow, Row};
 pub(crate) use self::value::{Json, Parameter};
 use crate::Error;
+
+/// A server that has vanished closes no connection, and the driver would wait for it for ever.
+const SILENCE: Duration = Duration::from_mins(1);
+
+async fn in_time<T>(exchange: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+    tokio::time::timeout(SILENCE, exchange).await.map_err(|_| sqlx::Error::Io(ErrorKind::TimedOut.into()))?
+}
 
 /// Starts a statement. Its text is the program's own: values go through [`Sql::bind`].
 pub(crate) fn sql(text: impl Into<Cow<'static, str>>) -> Sql {
@@ -66,7 +76,7 @@ impl Sql {
         Ok(match session.connection() {
             Connection::Postgres(connection) => {
                 let (text, arguments) = self.for_postgres().map_err(sqlx::Error::Encode)?;
-                let rows = sqlx::query_with(AssertSqlSafe(text), arguments).fetch_all(connection).await?;
+                let rows = in_time(sqlx::query_with(AssertSqlSafe(text), arguments).fetch_all(connection)).await?;
                 rows.into_iter().map(Row::Postgres).collect()
             }
             Connection::Sqlite(connection) => {
@@ -84,6 +94,7 @@ impl Sql {
         let text = (self.text)
             .replace("{now}", "(extract(epoch FROM statement_timestamp()) * 1000)::bigint")
             .replace("{skip_locked}", "FOR UPDATE SKIP LOCKED")
+            .replace("{share}", "FOR SHARE")
             .replace("{batch}", &format!("unnest({}) AS batch ({})", arrays.join(", "), names.join(", ")));
         let mut arguments = PgArguments::default();
         self.arguments.into_iter().try_for_each(|argument| argument.add_to(&mut arguments))?;
@@ -102,6 +113,7 @@ impl Sql {
         let text = (self.text)
             .replace("{now}", "CAST(unixepoch('subsec') * 1000 AS INTEGER)")
             .replace("{skip_locked}", "")
+            .replace("{share}", "")
             .replace("{batch}", &batch);
         let rows = Column::rows_as_json(self.batch.into_iter().map(|(_, column)| column));
         let mut arguments = SqliteArguments::default();

@@ -3,11 +3,23 @@
 use sqlx::pool::PoolConnection;
 use sqlx::{PgConnection, PgPool, Postgres, Sqlite, SqliteConnection, SqlitePool, Transaction};
 
-use super::sql;
-use crate::Error;
+use super::{in_time, sql};
+use crate::{Error, leadership};
+
+/// Whatever the server's default, each statement must see what was committed before it. And a process
+/// that is paused or cut off must not keep its locks, which every other may be waiting for.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+                     SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL tcp_user_timeout = '15s'";
 
 #[derive(Debug, Clone)]
-pub(crate) enum Pool {
+pub(crate) struct Pool {
+    pub engine: Engine,
+    /// A leader's pool writes only while this is the latest epoch.
+    pub epoch: Option<i64>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Engine {
     Postgres(PgPool),
     Sqlite { writer: SqlitePool, readers: SqlitePool },
 }
@@ -27,28 +39,29 @@ pub(super) enum Connection<'a> {
 
 impl Pool {
     pub async fn reader(&self) -> Result<Session, Error> {
-        match self {
-            Self::Postgres(_) => self.writer().await,
-            Self::Sqlite { readers, .. } => Ok(Session::Sqlite(readers.acquire().await?)),
-        }
+        Ok(match &self.engine {
+            Engine::Postgres(pool) => Session::Postgres(pool.acquire().await?),
+            Engine::Sqlite { readers, .. } => Session::Sqlite(readers.acquire().await?),
+        })
     }
 
     /// A session in which each statement commits alone.
     pub async fn writer(&self) -> Result<Session, Error> {
-        Ok(match self {
-            Self::Postgres(pool) => Session::Postgres(pool.acquire().await?),
-            Self::Sqlite { writer, .. } => Session::Sqlite(writer.acquire().await?),
-        })
+        let mut session = match &self.engine {
+            Engine::Postgres(pool) => Session::Postgres(pool.acquire().await?),
+            Engine::Sqlite { writer, .. } => Session::Sqlite(writer.acquire().await?),
+        };
+        leadership::check(&mut session, self.epoch).await?;
+        Ok(session)
     }
 
     pub async fn transaction(&self) -> Result<Session, Error> {
-        Ok(match self {
-            // Whatever the server's default, each statement must see what was committed before it.
-            Self::Postgres(pool) => {
-                Session::PostgresTransaction(pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?)
-            }
-            Self::Sqlite { writer, .. } => Session::SqliteTransaction(writer.begin_with("BEGIN IMMEDIATE").await?),
-        })
+        let mut session = match &self.engine {
+            Engine::Postgres(pool) => Session::PostgresTransaction(in_time(pool.begin_with(BEGIN)).await?),
+            Engine::Sqlite { writer, .. } => Session::SqliteTransaction(writer.begin_with("BEGIN IMMEDIATE").await?),
+        };
+        leadership::check(&mut session, self.epoch).await?;
+        Ok(session)
     }
 
     /// A transaction that adds receipts or findings. Many run at once, but none beside a [`Pool::barrier`].
@@ -65,7 +78,7 @@ impl Pool {
     /// SQLite has one writer at a time, and so needs no lock.
     async fn locked(&self, lock: &'static str) -> Result<Session, Error> {
         let mut session = self.transaction().await?;
-        if let Self::Postgres(_) = self {
+        if let Engine::Postgres(_) = self.engine {
             sql(lock).bind(i64::from_be_bytes(*b"glassbox")).run(&mut session).await?;
         }
         Ok(session)
@@ -75,7 +88,7 @@ impl Pool {
 impl Session {
     pub async fn commit(self) -> Result<(), Error> {
         match self {
-            Self::PostgresTransaction(transaction) => transaction.commit().await?,
+            Self::PostgresTransaction(transaction) => in_time(transaction.commit()).await?,
             Self::SqliteTransaction(transaction) => transaction.commit().await?,
             Self::Postgres(_) | Self::Sqlite(_) => {}
         }

@@ -7,7 +7,7 @@ use glassbox_compiler::{Fragment, Refusal, assemble};
 use glassbox_dbom::TraceId;
 use jiff::Timestamp;
 
-use super::record_refusals;
+use super::{record_refusals, unreadable};
 use crate::sql::{Json, sql};
 use crate::{Error, Store};
 
@@ -31,6 +31,7 @@ impl QuietTrace {
 
 impl Store {
     /// Compiled traces that have had nothing new for `age`, quietest first, going on from `after`.
+    /// One with an unreadable row is left out, and so never expires.
     pub async fn quiet_traces(
         &self,
         age: Duration,
@@ -49,18 +50,22 @@ impl Store {
         .all::<(TraceId, _, _)>(session)
         .await?;
         let bodies = sql("WITH quiet AS MATERIALIZED (SELECT trace FROM {batch})
-                          SELECT body FROM expired_traces WHERE trace_id IN (SELECT trace FROM quiet)
-                          UNION ALL SELECT body FROM fragments WHERE trace_id IN (SELECT trace FROM quiet)")
+                          SELECT trace_id, body FROM expired_traces WHERE trace_id IN (SELECT trace FROM quiet)
+                          UNION ALL SELECT trace_id, body FROM fragments WHERE trace_id IN (SELECT trace FROM quiet)")
         .column("trace", traces.iter().map(|(id, ..)| *id))
-        .all::<(Json<Fragment>,)>(session)
+        .all::<(TraceId, Vec<u8>)>(session)
         .await?;
         let mut fragments = HashMap::<TraceId, Vec<Fragment>>::new();
-        for (Json(fragment),) in bodies {
-            fragments.entry(fragment.trace_id).or_default().push(fragment);
+        let mut damaged = HashSet::new();
+        for (trace, body) in bodies {
+            match unreadable::read(&body) {
+                Some(fragment) => fragments.entry(trace).or_default().push(fragment),
+                None => drop(damaged.insert(trace)),
+            }
         }
         let trace =
             |(id, since, spans)| QuietTrace { id, since, spans, fragments: fragments.remove(&id).unwrap_or_default() };
-        Ok(traces.into_iter().map(trace).collect())
+        Ok(traces.into_iter().filter(|(id, ..)| !damaged.contains(id)).map(trace).collect())
     }
 
     /// Forgets all but the ids of these traces' spans, and records and returns the work that never finished.

@@ -6,6 +6,7 @@
 mod expiry;
 mod index;
 mod refusals;
+mod unreadable;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
@@ -78,13 +79,23 @@ impl Store {
 
     /// Fragments whose request did not get as far as registering, at least `age` ago.
     pub async fn uncompiled(&self, age: Duration, limit: usize) -> Result<Vec<Staged>, Error> {
-        let rows = sql("SELECT body, digest FROM fragments WHERE compiled = 0 AND staged_at <= {now} - $1
+        let rows = sql("SELECT trace_id, body, digest FROM fragments WHERE compiled = 0 AND staged_at <= {now} - $1
                         ORDER BY staged_at LIMIT $2")
         .bind(age)
         .bind(limit)
-        .all(&mut self.pool.reader().await?)
+        .all::<(TraceId, Vec<u8>, Digest)>(&mut self.pool.reader().await?)
         .await?;
-        Ok(rows.into_iter().map(|(Json(fragment), digest)| Staged { fragment, digest }).collect())
+        let (mut staged, mut damaged) = (Vec::new(), Vec::new());
+        for (trace, body, digest) in rows {
+            match unreadable::read(&body) {
+                Some(fragment) => staged.push(Staged { fragment, digest }),
+                None => damaged.push(trace),
+            }
+        }
+        if !damaged.is_empty() {
+            self.set_aside_unreadable(damaged).await?;
+        }
+        Ok(staged)
     }
 }
 

@@ -9,6 +9,7 @@ use crate::fixtures::*;
 on_both_engines!(
     a_restart_cannot_take_a_live_lease,
     an_expired_lease_is_recovered_and_its_first_holder_is_fenced_out,
+    a_deposed_leader_can_read_but_not_write,
     a_failure_waits_its_turn_unless_it_is_drained,
     a_request_during_the_work_is_not_lost,
     concurrent_workers_never_share_an_obligation,
@@ -16,6 +17,21 @@ on_both_engines!(
 );
 
 const BRIEF: Duration = Duration::from_millis(20);
+
+async fn a_deposed_leader_can_read_but_not_write(engine: Engine) {
+    let (database, store) = empty(engine).await;
+    let former = store.lead().await.unwrap();
+    register(&former, &decision("early")).await;
+    let present = database.open().await.lead().await.unwrap();
+
+    assert!(matches!(former.register(&[decision("late").entry()], &[], &[], TERM).await, Err(Error::Deposed)));
+    assert!(matches!(former.request_repair().await, Err(Error::Deposed)));
+    assert!(matches!(former.check_lead().await, Err(Error::Deposed)));
+    former.ping().await.unwrap();
+    register(&present, &decision("late")).await;
+    // Its workers share the leased work, as every replica's do.
+    assert_eq!(store.claim(Duty::Receipt, Due::Now, 9, TERM).await.unwrap().len(), 2);
+}
 
 async fn a_restart_cannot_take_a_live_lease(engine: Engine) {
     let (database, store) = empty(engine).await;
