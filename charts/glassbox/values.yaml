@@ -87,7 +87,7 @@ trust:
     existingConfigMap: {name: "", key: policy.json}
 
 receiver:
-  replicas: 1
+  replicas: 2
   # Required. The bearer token that agents send with their spans.
   tokenSecret: {name: "", key: token}
   # Recorded in receipts.
@@ -99,6 +99,8 @@ receiver:
     limits: {memory: 512Mi}
 
 operator:
+  # One of them leads, and all share the work. A volume for the value store must suit them all.
+  replicas: 2
   # Such as the one that gives it a cloud role for the value store.
   serviceAccountAnnotations: {}
   api:
@@ -111,6 +113,33 @@ operator:
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 512Mi}
+
+# Lets a drain take only one receiver, and one operator, at a time.
+disruptionBudget:
+  enabled: true
+
+# Closes the receiver and the operator but for the ports that they serve.
+networkPolicy:
+  enabled: true
+  # NetworkPolicy peers, such as [{namespaceSelector: {matchLabels: {team: agents}}}]. None means anyone.
+  # Who may send spans, and read the receiver's metrics.
+  receiverFrom: []
+  # Who may reach the API, the intake and the operator's metrics.
+  operatorFrom: []
+  # NetworkPolicy egress rules. None means anywhere. List DNS, PostgreSQL, DataHub, the change log,
+  # the value store and the API server.
+  egress: []
+
+# Made if either host is set.
+ingress:
+  className: ""
+  annotations: {}
+  # For OTLP over HTTP. Only /v1/traces is exposed.
+  receiverHost: ""
+  # For the API. It needs operator.api.tokenSecret.
+  apiHost: ""
+  # A TLS Secret that covers the hosts. Without one, tokens travel in the clear.
+  tlsSecret: ""
 
 migrations:
   resources:

@@ -58,11 +58,13 @@ def command_line(pod):
 
 
 def variables(pod):
-    """Each variable's value, or the (Secret, key) that it comes from."""
+    """Each variable's value or field, or the (Secret, key) that it comes from."""
 
     def source(variable):
         if "value" in variable:
             return variable["value"]
+        if "fieldRef" in variable["valueFrom"]:
+            return variable["valueFrom"]["fieldRef"]["fieldPath"]
         reference = variable["valueFrom"]["secretKeyRef"]
         return reference["name"], reference["key"]
 

@@ -47,11 +47,6 @@ def test_the_receiver_listens_behind_a_token(least):
     assert variables(pod)["GLASSBOX_OTLP_BEARER_TOKEN"] == ("otlp", "token")
 
 
-def test_two_operators_never_overlap(most):
-    spec = named(most, "Deployment", "glassbox-operator")["spec"]
-    assert (spec["replicas"], spec["strategy"]) == (1, {"type": "Recreate"})
-
-
 def test_by_default_the_api_stays_on_loopback(least):
     assert command_line(pods(least)["glassbox-operator"]) == (
         "glassbox-operator --bind 0.0.0.0 --port 8081 --namespace recall"

@@ -42,6 +42,7 @@ def test_the_roles_grant_exactly_this(release, replay_namespace):
             ("glassbox.dev", "campaigns/status"): {"patch"},
             ("glassbox.dev", "quarantines/status"): {"patch"},
             ("glassbox.dev", "replayapprovals/status"): {"patch"},
+            ("coordination.k8s.io", "leases"): {"create", "get", "patch"},
             ("events.k8s.io", "events"): {"create", "patch"},
         },
         (replay_namespace, "glassbox-operator"): {

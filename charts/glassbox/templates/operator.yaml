@@ -7,16 +7,15 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "glassbox.metadata" (list . "operator") | nindent 2 }}
 spec:
-  # It elects no leader, so the old pod must go before the new one starts.
-  replicas: 1
-  strategy:
-    type: Recreate
+  replicas: {{ .Values.operator.replicas }}
+  {{- include "glassbox.rollout" . | nindent 2 }}
   selector:
     matchLabels: {{- include "glassbox.selector" (list . "operator") | nindent 6 }}
   template:
     metadata: {{- include "glassbox.podMetadata" (list . "operator") | nindent 6 }}
     spec:
       {{- include "glassbox.podSettings" . | nindent 6 }}
+      {{- include "glassbox.spread" (list . "operator") | nindent 6 }}
       serviceAccountName: {{ include "glassbox.name" . }}-operator
       containers:
         - name: operator
@@ -47,6 +46,9 @@ spec:
           env:
             {{- include "glassbox.productionVariables" . | trim | nindent 12 }}
             {{- include "glassbox.changeLogVariables" . | trim | nindent 12 }}
+            - name: GLASSBOX_REPLICA
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
             - name: GLASSBOX_APPROVER_TRUST_POLICY_PATH
               value: /etc/glassbox/approvers/policy.json
             {{- include "glassbox.recoveryVariables" . | trim | nindent 12 }}
@@ -65,6 +67,7 @@ spec:
             - {name: intake, containerPort: 8789}
             {{- end }}
           {{- include "glassbox.probes" "health" | nindent 10 }}
+          {{- include "glassbox.drain" . | nindent 10 }}
           resources: {{- toYaml .Values.operator.resources | nindent 12 }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}

@@ -4,12 +4,14 @@ kind: Deployment
 metadata: {{- include "glassbox.metadata" (list . "receiver") | nindent 2 }}
 spec:
   replicas: {{ .Values.receiver.replicas }}
+  {{- include "glassbox.rollout" . | nindent 2 }}
   selector:
     matchLabels: {{- include "glassbox.selector" (list . "receiver") | nindent 6 }}
   template:
     metadata: {{- include "glassbox.podMetadata" (list . "receiver") | nindent 6 }}
     spec:
       {{- include "glassbox.podSettings" . | nindent 6 }}
+      {{- include "glassbox.spread" (list . "receiver") | nindent 6 }}
       # It parses what agents send, and has no business with Kubernetes.
       automountServiceAccountToken: false
       containers:
@@ -40,6 +42,7 @@ spec:
             - {name: otlp-http, containerPort: 4318}
             - {name: otlp-grpc, containerPort: 4317}
           {{- include "glassbox.probes" "otlp-http" | nindent 10 }}
+          {{- include "glassbox.drain" . | nindent 10 }}
           resources: {{- toYaml .Values.receiver.resources | nindent 12 }}
           volumeMounts:
             {{- if .Values.config }}
