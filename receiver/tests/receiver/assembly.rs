@@ -20,6 +20,7 @@ on_both_engines!(
     a_late_span_that_conflicts_marks_the_decision_unproven,
     a_second_agent_span_cannot_take_over_a_run,
     a_run_that_was_staged_in_an_outage_needs_no_second_sending,
+    an_unreadable_staged_row_is_listed_and_holds_up_no_other_trace,
     a_claimed_asset_matches_a_later_change_and_its_ingestion_makes_no_second_receipt,
     a_trace_past_its_limit_is_refused_and_costs_no_other,
 );
@@ -109,6 +110,31 @@ async fn a_run_that_was_staged_in_an_outage_needs_no_second_sending(engine: Engi
     let drained = drain(&publisher, Some(world.site.notary.clone()), 100).await.unwrap();
     assert_eq!((drained.published, drained.failed, drained.remaining), (6, 0, 0));
     assert_eq!(world.receipt_ids().await, reference.receipt_ids().await);
+}
+
+async fn an_unreadable_staged_row_is_listed_and_holds_up_no_other_trace(engine: Engine) {
+    let world = World::new(engine).await;
+    world.site.set_outage(true);
+    assert_eq!(world.exporter().send(&shop::traffic()).await.unwrap().status, 503);
+    world.site.set_outage(false);
+    let damage = "INSERT INTO fragments (trace_id, digest, body, staged_at, compiled)
+                  SELECT trace_id, (SELECT digest FROM fragments ORDER BY trace_id DESC LIMIT 1), digest, 0, 1
+                  FROM fragments ORDER BY trace_id LIMIT 1";
+    world.database.execute(damage).await.unwrap();
+
+    let publisher = world.site.publisher(world.database.open().await);
+    let drained = drain(&publisher, Some(world.site.notary.clone()), 100).await.unwrap();
+    assert_eq!((drained.published > 0, drained.failed), (true, 1));
+    assert_eq!(world.refusal_codes().await, ["UNREADABLE_ROW"]);
+
+    // Nothing was thrown away, so the trace is finished once the row is mended.
+    world
+        .database
+        .execute("DELETE FROM fragments WHERE staged_at = 0; UPDATE fragments SET staged_at = 1")
+        .await
+        .unwrap();
+    let rest = drain(&publisher, Some(world.site.notary.clone()), 100).await.unwrap();
+    assert_eq!((drained.published + rest.published, rest.failed), (6, 0));
 }
 
 async fn a_claimed_asset_matches_a_later_change_and_its_ingestion_makes_no_second_receipt(engine: Engine) {

@@ -166,6 +166,7 @@ class Production(Release):
             f"--set-file=trust.signers.policy={self.signers}",
             f"--set-file=trust.approvers.policy={self.approvers}",
             f"--set-json=config={json.dumps(yaml.safe_load(python_agent.CONFIG.read_text()))}",
+            "--set=receiver.replicas=1,operator.replicas=1",
             # The most talkative level, so that the search for raw values covers every message.
             "--set=logLevel=trace",
             *([f"--set=valueStore.volume.hostPath.path={self.values}"] if value_store else []),
