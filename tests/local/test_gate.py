@@ -132,6 +132,23 @@ def test_doubt_passes_to_the_decisions_that_used_one(site, scenario):
     assert "USED_DECISION_UNPROVEN" in ask(site, unknown_receipt)
 
 
+def test_a_hold_on_a_sub_agent_leaves_its_caller_unproven(site, scenario):
+    sub_agent = Scenario(site).ingest()
+    caller = scenario.ingest().new_run()
+    (count,) = (it for it in caller["attributes"] if it["key"] == "glassbox.run.child_runs")
+    count["value"] = {"intValue": 1}
+    called = sub_agent.new_run() | {"traceId": caller["traceId"], "parentSpanId": caller["spanId"]}
+    spans.export(site.receiver, [caller, called])
+    (run_id,) = scenario.spans
+    comes_to(site, run_id, "YES")
+
+    site.glassbox("hold", *sub_agent.receipt_ids(), "--reason=Suspect")
+    comes_to(site, run_id, "UNPROVEN", "SUB_AGENT_HELD")
+    (hold,) = site.quarantines(sub_agent.agent)
+    site.glassbox("release", hold["name"], "--reason=Harmless", "--key", site.approver_key)
+    assert ask(site, run_id) == ["YES"]
+
+
 def test_a_change_or_a_hold_that_is_not_yet_assessed_is_no_yes(own_site):
     site = own_site
     changed, named, by_agent, other = (Scenario(site).ingest() for _ in range(4))

@@ -1,6 +1,8 @@
 """The change log on pgQueue, in a real PostgreSQL."""
 
+import json
 from contextlib import closing
+from subprocess import CalledProcessError
 
 import pytest
 from change_events import assertion_result, described, retyped
@@ -172,3 +174,19 @@ def test_the_gate_says_yes_only_while_the_queue_is_known_to_be_read(on_postgres,
     assert control.gate(decision, max_lag_seconds=3600)["answer"] == "YES"
     queue.allow_acknowledgements()
     control.catches_up()
+
+
+def test_a_prediction_and_an_audit_pack_come_from_postgresql_too(on_postgres, queue, consume):
+    decision, control = on_postgres.decide("orders"), consume()
+    with pytest.raises(CalledProcessError) as predicted:
+        on_postgres.glassbox("impact", "--retype=orders.amount")
+    assert "would hold 1 decision." in predicted.value.output
+
+    queue.send(retyped("orders"))
+    on_postgres.quarantines(control, decision)
+    (hold,) = json.loads(on_postgres.glassbox("quarantines", "--json"))
+    pack = on_postgres.directory / "pack"
+    for scope in (f"--campaign={hold['name']}", "--since=2020-01-01T00:00:00Z"):
+        on_postgres.glassbox("export", scope, "--out", pack)
+        verified = on_postgres.glassbox("verify", pack)
+        assert "1 campaign, 1 decision, 1 finding, 1 receipt" in verified

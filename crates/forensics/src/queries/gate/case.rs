@@ -26,6 +26,8 @@ pub(super) struct Case {
     pub objections: BTreeSet<Objection>,
     /// The runs whose decisions it used.
     pub used: Vec<Name>,
+    /// The runs of its sub-agents.
+    pub called: BTreeSet<Name>,
 }
 
 /// What a receipt itself says.
@@ -35,6 +37,7 @@ struct Testimony {
     /// Everything by which a campaign can reach it.
     exposure: Vec<Urn>,
     used: Vec<DecisionRef>,
+    called: BTreeSet<Name>,
     trace_id: Option<TraceId>,
 }
 
@@ -61,7 +64,7 @@ impl Forensics {
         let wanted: Vec<_> = all().flat_map(|it| &it.used).filter_map(by_receipt).chain(current).collect();
         let decisions = store.decisions(&wanted).await?;
 
-        let case = |(id, Testimony { mut objections, exposure, used, trace_id })| {
+        let case = |(id, Testimony { mut objections, exposure, used, called, trace_id })| {
             let decision = decisions.get(&id)?.clone();
             let run_of = |used| match used {
                 DecisionRef::Run(run_id) => Some(run_id),
@@ -79,7 +82,7 @@ impl Forensics {
             ];
             objections.extend(found.into_iter().filter_map(|(objection, holds)| holds.then_some(objection)));
             objections.extend(decision.unproven.iter().filter_map(|&gap| Objection::of_gap(gap, terms.require_whole)));
-            Some((decision.run_id.clone(), Case { decision, objections, used: used.unwrap_or_default() }))
+            Some((decision.run_id.clone(), Case { decision, objections, used: used.unwrap_or_default(), called }))
         };
         Ok(testimonies.into_iter().filter_map(case).collect())
     }
@@ -100,6 +103,7 @@ impl Testimony {
             objections: found.into_iter().filter_map(|(objection, holds)| holds.then_some(objection)).collect(),
             used: assets.keys().filter_map(DecisionRef::of).collect(),
             exposure: assets.into_keys().chain(itself).collect(),
+            called: claims.child_runs,
             trace_id: payload.run.trace_id,
         }
     }

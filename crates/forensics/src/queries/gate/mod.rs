@@ -10,6 +10,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use glassbox_dbom::{Name, ReceiptId, Unproven};
+use glassbox_materiality::Settlement;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -22,7 +23,7 @@ const MAX_RUNS: usize = 1000;
 const DEFAULT_LAG_SECONDS: u64 = 60;
 const MAX_LAG_SECONDS: u64 = 3600;
 
-/// How far decisions that used one another are followed. What lies beyond is unproven.
+/// How far decisions that used or called one another are followed. What lies beyond is unproven.
 const MAX_DEPTH: usize = 16;
 const MAX_CASES: usize = 10_000;
 
@@ -83,21 +84,22 @@ impl Forensics {
         let lagging = lag.is_none_or(|lag| lag > max_lag);
 
         let terms = Terms { now, max_lag, require_whole: question.require_whole };
-        let cases = self.with_those_used(&question.run_ids, terms).await?;
+        let cases = self.with_those_below(&question.run_ids, terms).await?;
         let decisions: Vec<_> = question.run_ids.into_iter().map(|run_id| rule(run_id, &cases, lagging)).collect();
         let answer = decisions.iter().map(|it| it.answer).max().unwrap_or(GateAnswer::Unproven);
         Ok(GateRuling { answer, as_of, decisions })
     }
 
-    /// The cases of `runs`, of the decisions that those used, and so on.
-    async fn with_those_used(&self, runs: &[Name], terms: Terms) -> Result<HashMap<Name, Case>, Error> {
+    /// The cases of `runs`, of the decisions that those used or called, and so on.
+    async fn with_those_below(&self, runs: &[Name], terms: Terms) -> Result<HashMap<Name, Case>, Error> {
         let (mut cases, mut asked, mut level) = (HashMap::new(), HashSet::new(), runs.to_vec());
         for _ in 0..=MAX_DEPTH {
             level.retain(|run| asked.len() < MAX_CASES && asked.insert(run.clone()));
             for batch in level.chunks(BATCH) {
                 cases.extend(self.cases(batch, terms).await?);
             }
-            level = level.iter().filter_map(|run| cases.get(run)).flat_map(|case| case.used.clone()).collect();
+            let found = level.iter().filter_map(|run| cases.get(run));
+            level = found.flat_map(|case| case.used.iter().chain(&case.called)).cloned().collect();
         }
         Ok(cases)
     }
@@ -121,6 +123,7 @@ fn rule(run_id: Name, cases: &HashMap<Name, Case>, lagging: bool) -> RunRuling {
     let case = cases.get(&run_id);
     let mut reasons = case.map_or([Objection::UnknownDecision].into(), |case| case.objections.clone());
     reasons.extend(case.is_some_and(|case| rests_on_doubt(case, cases)).then_some(Objection::UsedDecisionUnproven));
+    reasons.extend(case.is_some_and(|case| called_a_held_run(case, cases)).then_some(Objection::SubAgentHeld));
     reasons.extend(lagging.then_some(Objection::ChangeLogLagging));
     RunRuling {
         run_id,
@@ -134,11 +137,35 @@ fn rule(run_id: Name, cases: &HashMap<Name, Case>, lagging: bool) -> RunRuling {
 
 /// A hold passes to the decisions that used the held one as a finding. Doubt passes only here.
 fn rests_on_doubt(case: &Case, cases: &HashMap<Name, Case>) -> bool {
-    let (mut pending, mut seen) = (Vec::from_iter(&case.used), HashSet::new());
+    let is_doubted = |used: &Case| {
+        used.objections.iter().any(|it| it.answer() == GateAnswer::Unproven) || called_a_held_run(used, cases)
+    };
+    any_below(case, cases, |it| it.used.iter(), is_doubted)
+}
+
+/// A change to what a sub-agent read reaches its caller too, but a hold on the sub-agent itself does not.
+fn called_a_held_run(case: &Case, cases: &HashMap<Name, Case>) -> bool {
+    let shared: HashSet<_> = case.decision.findings.iter().map(|finding| finding.campaign).collect();
+    let is_held = |called: &Case| {
+        let mut findings = called.decision.findings.iter().filter(|it| it.settlement != Settlement::Released);
+        let pending = |it: &Case| it.objections.contains(&Objection::AssessmentPending);
+        findings.any(|finding| !shared.contains(&finding.campaign)) || pending(called) && !pending(case)
+    };
+    any_below(case, cases, |it| it.called.iter(), is_held)
+}
+
+/// Whether following `next` from `case` leads to a case that passes `test`, or to a run that has none.
+fn any_below<'a, I: Iterator<Item = &'a Name>>(
+    case: &'a Case,
+    cases: &'a HashMap<Name, Case>,
+    next: impl Fn(&'a Case) -> I,
+    test: impl Fn(&Case) -> bool,
+) -> bool {
+    let (mut pending, mut seen): (Vec<_>, _) = (next(case).collect(), HashSet::new());
     while let Some(run) = pending.pop() {
         match cases.get(run) {
             Some(_) if !seen.insert(run) => {}
-            Some(used) if used.objections.iter().all(|it| it.answer() == GateAnswer::No) => pending.extend(&used.used),
+            Some(below) if !test(below) => pending.extend(next(below)),
             _ => return true,
         }
     }

@@ -33,6 +33,7 @@ pub enum Objection {
     RunNotProvenWhole,
     ReceiptUntrusted,
     UsedDecisionUnproven,
+    SubAgentHeld,
 }
 
 impl Objection {
@@ -57,6 +58,7 @@ impl Objection {
             Self::RunNotProvenWhole => "nothing proves that all of its spans arrived whole",
             Self::ReceiptUntrusted => "its receipt does not verify, or its signer is not trusted",
             Self::UsedDecisionUnproven => "it used a decision that is unknown or unproven",
+            Self::SubAgentHeld => "a run that it called is held, or may be, for a cause that did not reach it",
         }
     }
 
