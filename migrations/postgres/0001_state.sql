@@ -78,12 +78,25 @@ CREATE TABLE receipts (
 CREATE INDEX receipts_by_run ON receipts (run);
 
 -- An index over receipts: what each run read of each asset. An asset is the digest of its URN.
+-- Where the time of a read is unknown, the first and last are the ends of time.
 CREATE TABLE dependencies (
-    asset    bytea  NOT NULL,
+    asset      bytea  NOT NULL,
+    run        bigint NOT NULL,
+    revision   bigint NOT NULL,
+    reliance   bytea  NOT NULL,
+    first_read bigint NOT NULL,
+    last_read  bigint NOT NULL,
+    PRIMARY KEY (asset, run)
+);
+CREATE INDEX dependencies_by_time ON dependencies (asset, last_read);
+
+-- An index over receipts: the decisions that each run used or called, by the digest of the URN that names them.
+CREATE TABLE uses (
+    used     bytea  NOT NULL,
     run      bigint NOT NULL,
     revision bigint NOT NULL,
     reliance bytea  NOT NULL,
-    PRIMARY KEY (asset, run)
+    PRIMARY KEY (used, run)
 );
 
 -- The assets that some decision depends on, and what was last seen of each in the catalog.
@@ -110,13 +123,23 @@ CREATE TABLE endings (
     PRIMARY KEY (source, asset, ended_at)
 );
 
--- The assets that a campaign reaches. The horizon, after which reads are spared, follows from endings.
+-- Each time that a condition was reported, under the campaign that stands for it.
+CREATE TABLE reports (
+    campaign    bigint NOT NULL,
+    reported_at bigint NOT NULL,
+    since       bigint,
+    PRIMARY KEY (campaign, reported_at)
+);
+
+-- The assets that a campaign reaches. Where reports and endings have moved its span from the one in
+-- the body, the present one is beside it. The horizon is the span's end.
 CREATE TABLE targets (
     campaign bigint NOT NULL,
     step     bigint NOT NULL,
     asset    bytea  NOT NULL,
     horizon  bigint NOT NULL,
     body     bytea  NOT NULL,
+    span     bytea,
     PRIMARY KEY (campaign, step)
 );
 CREATE INDEX targets_by_asset ON targets (asset, horizon);
@@ -135,6 +158,7 @@ CREATE TABLE missed_events (
 );
 
 -- The basis is the step of a target, or, negated, the run that this one used.
+-- The generation is how many findings with the same key have been withdrawn before.
 CREATE TABLE findings (
     campaign    bigint NOT NULL,
     run         bigint NOT NULL,
@@ -143,32 +167,38 @@ CREATE TABLE findings (
     severity    bigint NOT NULL,
     assessment  bytea  NOT NULL,
     recorded_at bigint NOT NULL,
-    PRIMARY KEY (campaign, run, basis, revision)
+    generation  bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (campaign, run, basis, revision, generation)
 );
 CREATE INDEX findings_by_run ON findings (run);
 
--- Findings that were made while a condition was not yet known to have ended.
+-- Findings that were made before the span of a condition was known in full.
 CREATE TABLE withdrawals (
-    campaign bigint NOT NULL,
-    run      bigint NOT NULL,
-    basis    bigint NOT NULL,
-    revision bigint NOT NULL,
-    PRIMARY KEY (campaign, run, basis, revision)
+    campaign   bigint NOT NULL,
+    run        bigint NOT NULL,
+    basis      bigint NOT NULL,
+    revision   bigint NOT NULL,
+    generation bigint NOT NULL,
+    PRIMARY KEY (campaign, run, basis, revision, generation)
 );
 
 CREATE TABLE releases (id bytea PRIMARY KEY, body bytea NOT NULL, applied_at bigint NOT NULL);
 
+-- A release covers a run's findings up to the severity that they had when it was signed.
 CREATE TABLE released (
     campaign bigint NOT NULL,
     run      bigint NOT NULL,
     release  bytea  NOT NULL,
-    PRIMARY KEY (campaign, run)
+    severity bigint NOT NULL,
+    PRIMARY KEY (campaign, run, severity)
 );
 
+-- An index over findings: each agent that a campaign has hit, and when it last did.
 CREATE TABLE quarantines (
     name     text   PRIMARY KEY,
     campaign bigint NOT NULL,
-    agent    text   NOT NULL
+    agent    text   NOT NULL,
+    as_of    bigint NOT NULL DEFAULT 0
 );
 CREATE INDEX quarantines_by_campaign ON quarantines (campaign);
 
@@ -211,7 +241,9 @@ CREATE INDEX supersessions_by_approval ON supersessions (approval, run);
 CREATE VIEW verdicts AS
 SELECT f.*,
     CASE
-        WHEN EXISTS (SELECT 1 FROM released r WHERE r.campaign = f.campaign AND r.run = f.run) THEN 'RELEASED'
+        WHEN EXISTS (
+            SELECT 1 FROM released r WHERE r.campaign = f.campaign AND r.run = f.run AND r.severity >= f.severity
+        ) THEN 'RELEASED'
         WHEN EXISTS (SELECT 1 FROM supersessions s WHERE s.run = f.run) THEN 'RECOVERED'
         ELSE 'OPEN'
     END AS settlement
@@ -219,6 +251,7 @@ FROM findings f
 WHERE NOT EXISTS (
     SELECT 1 FROM withdrawals w
     WHERE w.campaign = f.campaign AND w.run = f.run AND w.basis = f.basis AND w.revision = f.revision
+        AND w.generation = f.generation
 );
 
 -- An index over verdicts, for browsing: each run's worst open finding, and how it is counted in `shares`.
@@ -262,6 +295,7 @@ CREATE TABLE obligations (
     PRIMARY KEY (duty, subject)
 );
 CREATE INDEX obligations_open ON obligations (duty, due_at) WHERE done < wanted;
+CREATE INDEX incidents_by_seal ON obligations (sealed_at) WHERE duty = 'incident';
 
 -- Raised by each operator that is elected, which fences out those before it.
 CREATE TABLE leadership (epoch bigint NOT NULL);
@@ -286,7 +320,7 @@ DECLARE
     facts text;
 BEGIN
     FOREACH facts IN ARRAY ARRAY[
-        'installation', 'refusals', 'receipts', 'campaigns', 'findings', 'quarantines', 'plans', 'bundles',
+        'installation', 'refusals', 'receipts', 'campaigns', 'findings', 'reports', 'plans', 'bundles',
         'approvals', 'approval_ends', 'replays', 'supersessions', 'audit',
         'endings', 'withdrawals', 'releases', 'released'
     ] LOOP

@@ -70,11 +70,22 @@ CREATE TABLE receipts (
 CREATE INDEX receipts_by_run ON receipts (run);
 
 CREATE TABLE dependencies (
-    asset    BLOB    NOT NULL,
+    asset      BLOB    NOT NULL,
+    run        INTEGER NOT NULL,
+    revision   INTEGER NOT NULL,
+    reliance   BLOB    NOT NULL,
+    first_read INTEGER NOT NULL,
+    last_read  INTEGER NOT NULL,
+    PRIMARY KEY (asset, run)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX dependencies_by_time ON dependencies (asset, last_read);
+
+CREATE TABLE uses (
+    used     BLOB    NOT NULL,
     run      INTEGER NOT NULL,
     revision INTEGER NOT NULL,
     reliance BLOB    NOT NULL,
-    PRIMARY KEY (asset, run)
+    PRIMARY KEY (used, run)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE assets (id BLOB PRIMARY KEY, urn TEXT NOT NULL, baseline BLOB) STRICT;
@@ -98,12 +109,20 @@ CREATE TABLE endings (
     PRIMARY KEY (source, asset, ended_at)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE reports (
+    campaign    INTEGER NOT NULL,
+    reported_at INTEGER NOT NULL,
+    since       INTEGER,
+    PRIMARY KEY (campaign, reported_at)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE targets (
     campaign INTEGER NOT NULL,
     step     INTEGER NOT NULL,
     asset    BLOB    NOT NULL,
     horizon  INTEGER NOT NULL,
     body     BLOB    NOT NULL,
+    span     BLOB,
     PRIMARY KEY (campaign, step)
 ) STRICT;
 CREATE INDEX targets_by_asset ON targets (asset, horizon);
@@ -128,16 +147,18 @@ CREATE TABLE findings (
     severity    INTEGER NOT NULL,
     assessment  BLOB    NOT NULL,
     recorded_at INTEGER NOT NULL,
-    PRIMARY KEY (campaign, run, basis, revision)
+    generation  INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (campaign, run, basis, revision, generation)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX findings_by_run ON findings (run);
 
 CREATE TABLE withdrawals (
-    campaign INTEGER NOT NULL,
-    run      INTEGER NOT NULL,
-    basis    INTEGER NOT NULL,
-    revision INTEGER NOT NULL,
-    PRIMARY KEY (campaign, run, basis, revision)
+    campaign   INTEGER NOT NULL,
+    run        INTEGER NOT NULL,
+    basis      INTEGER NOT NULL,
+    revision   INTEGER NOT NULL,
+    generation INTEGER NOT NULL,
+    PRIMARY KEY (campaign, run, basis, revision, generation)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE releases (id BLOB PRIMARY KEY, body BLOB NOT NULL, applied_at INTEGER NOT NULL) STRICT;
@@ -146,13 +167,15 @@ CREATE TABLE released (
     campaign INTEGER NOT NULL,
     run      INTEGER NOT NULL,
     release  BLOB    NOT NULL,
-    PRIMARY KEY (campaign, run)
+    severity INTEGER NOT NULL,
+    PRIMARY KEY (campaign, run, severity)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE quarantines (
     name     TEXT    PRIMARY KEY,
     campaign INTEGER NOT NULL,
-    agent    TEXT    NOT NULL
+    agent    TEXT    NOT NULL,
+    as_of    INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX quarantines_by_campaign ON quarantines (campaign);
 
@@ -192,7 +215,9 @@ CREATE INDEX supersessions_by_approval ON supersessions (approval, run);
 CREATE VIEW verdicts AS
 SELECT f.*,
     CASE
-        WHEN EXISTS (SELECT 1 FROM released r WHERE r.campaign = f.campaign AND r.run = f.run) THEN 'RELEASED'
+        WHEN EXISTS (
+            SELECT 1 FROM released r WHERE r.campaign = f.campaign AND r.run = f.run AND r.severity >= f.severity
+        ) THEN 'RELEASED'
         WHEN EXISTS (SELECT 1 FROM supersessions s WHERE s.run = f.run) THEN 'RECOVERED'
         ELSE 'OPEN'
     END AS settlement
@@ -200,6 +225,7 @@ FROM findings f
 WHERE NOT EXISTS (
     SELECT 1 FROM withdrawals w
     WHERE w.campaign = f.campaign AND w.run = f.run AND w.basis = f.basis AND w.revision = f.revision
+        AND w.generation = f.generation
 );
 
 CREATE TABLE standings (run INTEGER PRIMARY KEY, severity INTEGER, counted BLOB NOT NULL) STRICT;
@@ -239,6 +265,7 @@ CREATE TABLE obligations (
     PRIMARY KEY (duty, subject)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX obligations_open ON obligations (duty, due_at) WHERE done < wanted;
+CREATE INDEX incidents_by_seal ON obligations (sealed_at) WHERE duty = 'incident';
 
 -- Raised by each operator that is elected, which fences out those before it.
 CREATE TABLE leadership (epoch INTEGER NOT NULL) STRICT;
@@ -263,8 +290,8 @@ CREATE TRIGGER campaigns_no_update BEFORE UPDATE ON campaigns BEGIN SELECT RAISE
 CREATE TRIGGER campaigns_no_delete BEFORE DELETE ON campaigns BEGIN SELECT RAISE(ABORT, 'campaigns is append-only'); END;
 CREATE TRIGGER findings_no_update BEFORE UPDATE ON findings BEGIN SELECT RAISE(ABORT, 'findings is append-only'); END;
 CREATE TRIGGER findings_no_delete BEFORE DELETE ON findings BEGIN SELECT RAISE(ABORT, 'findings is append-only'); END;
-CREATE TRIGGER quarantines_no_update BEFORE UPDATE ON quarantines BEGIN SELECT RAISE(ABORT, 'quarantines is append-only'); END;
-CREATE TRIGGER quarantines_no_delete BEFORE DELETE ON quarantines BEGIN SELECT RAISE(ABORT, 'quarantines is append-only'); END;
+CREATE TRIGGER reports_no_update BEFORE UPDATE ON reports BEGIN SELECT RAISE(ABORT, 'reports is append-only'); END;
+CREATE TRIGGER reports_no_delete BEFORE DELETE ON reports BEGIN SELECT RAISE(ABORT, 'reports is append-only'); END;
 CREATE TRIGGER plans_no_update BEFORE UPDATE ON plans BEGIN SELECT RAISE(ABORT, 'plans is append-only'); END;
 CREATE TRIGGER plans_no_delete BEFORE DELETE ON plans BEGIN SELECT RAISE(ABORT, 'plans is append-only'); END;
 CREATE TRIGGER bundles_no_update BEFORE UPDATE ON bundles BEGIN SELECT RAISE(ABORT, 'bundles is append-only'); END;

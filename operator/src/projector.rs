@@ -5,10 +5,10 @@
 //! in the database either way.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use glassbox_crds::{Campaign, Quarantine};
-use glassbox_materiality::{CampaignId, ChangeKind, Window};
+use glassbox_materiality::{CampaignId, Window};
 use glassbox_state::{self as state, Store};
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
@@ -18,11 +18,16 @@ use crate::outlet::Outlet;
 
 const INTERVAL: Duration = Duration::from_millis(300);
 
+/// How much further back than the last pass to look, for writes that took long to commit.
+const OVERLAP: Duration = Duration::from_mins(1);
+
 pub(crate) struct Projector {
     store: Store,
     campaigns: Outlet<Campaign>,
     quarantines: Outlet<Quarantine>,
     known: HashMap<CampaignId, Known>,
+    /// When the last pass that read all it should began.
+    read_at: Option<Instant>,
 }
 
 /// A campaign as of one revision, with those of its objects that should exist.
@@ -37,8 +42,7 @@ impl Known {
     /// What a user declared or holds has the user's own object, and gets no second one.
     fn new(revision: i64, recorded: &state::Campaign) -> Self {
         let change = &recorded.change;
-        let open =
-            recorded.quarantines.iter().filter(|hold| hold.tally.held() > 0 && !change.is(ChangeKind::DecisionHeld));
+        let open = recorded.quarantines.iter().filter(|hold| hold.tally.held() > 0 && !change.is_requested_hold());
         let quarantines: Vec<_> = open.map(|hold| Quarantine::of(recorded.id, &hold.agent)).collect();
         let seen = matches!(change.window, Window::OneOff | Window::Lasting { .. });
         let campaign = (seen && !quarantines.is_empty()).then(|| Campaign::of(recorded.id, change));
@@ -48,7 +52,7 @@ impl Known {
 
 impl Projector {
     pub fn new(store: Store, campaigns: Outlet<Campaign>, quarantines: Outlet<Quarantine>) -> Self {
-        Self { store, campaigns, quarantines, known: HashMap::new() }
+        Self { store, campaigns, quarantines, known: HashMap::new(), read_at: None }
     }
 
     pub async fn run(mut self, stop: &CancellationToken) {
@@ -75,7 +79,12 @@ impl Projector {
 
     async fn pass(&mut self) -> Result<(), Error> {
         let mut revised = HashMap::new();
-        for (id, revision) in self.store.campaign_revisions().await? {
+        let began = Instant::now();
+        let revisions = match self.read_at {
+            Some(last) => self.store.recent_campaign_revisions(last.elapsed() + OVERLAP).await?,
+            None => self.store.campaign_revisions().await?,
+        };
+        for (id, revision) in revisions {
             if self.known.get(&id).is_none_or(|known| known.revision != revision)
                 && let Some(recorded) = self.readable(id).await?
             {
@@ -85,6 +94,7 @@ impl Projector {
         // Remembered only now: after a read that fails, the next pass must find all of these changed again.
         let changed: HashSet<_> = revised.keys().map(ToString::to_string).collect();
         self.known.extend(revised);
+        self.read_at = Some(began);
         let is_changed = |ids: [Option<&String>; 2]| ids.into_iter().flatten().any(|id| changed.contains(id));
         self.campaigns.touch(|it| {
             is_changed([it.spec.id.as_ref(), it.status.as_ref().and_then(|status| status.detail.id.as_ref())])

@@ -9,7 +9,7 @@ SELECT 'run-' || n, 'agent-' || n % 21, substr(pg_temp.digest('trace', n), 1, 16
     extract(epoch FROM now()) * 1000 - (1000000 - n) * 2592::bigint, 0, (n % 50001 = 0)::int, pg_temp.digest('receipt', n)
 FROM generate_series(1, 1000000) n;
 INSERT INTO receipts SELECT receipt, seq, (CASE blind WHEN 1 THEN '["SPANS_MISSING"]' ELSE '[]' END)::bytea, '', ended_at FROM runs;
-INSERT INTO dependencies SELECT substr(sha256(pg_temp.urn(seq % 50)::bytea), 1, 16), seq, 0, '' FROM runs;
+INSERT INTO dependencies SELECT substr(sha256(pg_temp.urn(seq % 50)::bytea), 1, 16), seq, 0, '', ended_at, ended_at FROM runs;
 INSERT INTO activity SELECT ended_at / 3600000 * 3600000, 'decided', seq % 16, count(*) FROM runs GROUP BY 1, 3;
 
 INSERT INTO campaigns (id, asset, occurred_at, change, truncated, recorded_at)

@@ -6,8 +6,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Error, STOPPED};
 
-/// How many receipts one transaction assesses. A change that is being recorded waits for one page at most.
-const PAGE: usize = 5000;
+/// How many receipts one transaction assesses. A change that is being recorded waits for one page at most,
+/// and so does a receipt that uses a decision or is held on arrival.
+const PAGE: usize = 2500;
 
 /// Assesses the campaign that has waited longest. Returns whether there was one.
 pub async fn assess_next(publisher: &Publisher, stop: &CancellationToken) -> Result<bool, Error> {

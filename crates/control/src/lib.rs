@@ -94,6 +94,7 @@ impl<E: Executor> Control<E> {
 
     async fn schedule_surveys(&self, stop: &CancellationToken) -> Result<bool, Error> {
         self.store().request_surveys(SURVEY_INTERVAL).await?;
+        self.store().request_reviews(SURVEY_INTERVAL).await?;
         stop.run_until_cancelled(tokio::time::sleep(SURVEY_INTERVAL / 60)).await;
         Ok(true)
     }

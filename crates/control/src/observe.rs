@@ -42,7 +42,8 @@ pub(crate) async fn record(
         outcomes.push(outcome.map(|()| changes.len() + endings.len() > before));
     }
     let changes = complete(publisher, changes).await?;
-    publisher.store().record_changes(reach::of(publisher.datahub(), changes).await?, &endings).await?;
+    let news = publisher.store().sift_changes(changes, &endings).await?;
+    publisher.store().record_changes(reach::of(publisher.datahub(), news).await?, &[]).await?;
     Ok(outcomes)
 }
 
@@ -77,14 +78,16 @@ async fn follow(store: &Store, events: &[Event]) -> Result<(), Error> {
             by_asset.entry(asset).or_default().push(event);
         }
     }
-    if by_asset.is_empty() {
-        return Ok(());
-    }
-    let moved = |Watched { asset, baseline }| {
-        let mut baseline = Baseline::parse(&baseline?);
-        by_asset[&asset].iter().for_each(|event| baseline.follow(event));
-        Some(Watched { asset, baseline: Some(baseline.to_json()) })
+    // An asset that is yet to be looked at gets an empty baseline, so that a first look which is under way is made again.
+    let moved = |watched: Watched| {
+        let mut baseline = watched.baseline.as_deref().map(Baseline::parse).unwrap_or_default();
+        by_asset[&watched.asset].iter().for_each(|event| baseline.follow(event));
+        Some(baseline.to_json()).filter(|new| watched.baseline.as_ref() != Some(new)).map(|new| (watched, new))
     };
-    let watched = store.watched(by_asset.keys().map(Watched::subject).collect()).await?;
-    Ok(store.save_baselines(watched.into_iter().filter_map(moved).collect()).await?)
+    let mut pending: Vec<_> = by_asset.keys().map(Watched::subject).collect();
+    while !pending.is_empty() {
+        let changes = store.watched(pending).await?.into_iter().filter_map(moved).collect();
+        pending = store.replace_baselines(changes).await?;
+    }
+    Ok(())
 }

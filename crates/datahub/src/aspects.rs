@@ -18,6 +18,11 @@ pub fn siblings(aspect: &Value) -> impl Iterator<Item = Urn> {
     urns(&aspect["siblings"])
 }
 
+/// The datasets that one is made from, from `upstreamLineage`.
+pub fn upstreams(aspect: &Value) -> impl Iterator<Item = Urn> {
+    items(&aspect["upstreams"]).filter_map(|entry| urn(&entry["dataset"]))
+}
+
 /// The incidents that an asset lists as active, from `incidentsSummary`.
 pub fn active_incidents(aspect: &Value) -> impl Iterator<Item = Urn> {
     items(&aspect["activeIncidentDetails"])

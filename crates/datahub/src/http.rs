@@ -55,6 +55,13 @@ impl Endpoint {
     pub fn cause(error: reqwest::Error) -> String {
         let error = error.without_url();
         let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-        causes.last().map(ToString::to_string).unwrap_or_default()
+        let Some(root) = causes.last() else { return String::new() };
+        root.downcast_ref().map_or_else(|| root.to_string(), |error| format!("its answer is {}", malformed(error)))
     }
+}
+
+/// What is wrong with some JSON, and where. The parser's own message may quote the text.
+pub(crate) fn malformed(error: &serde_json::Error) -> String {
+    let fault = if error.is_data() { "JSON of the wrong shape" } else { "not JSON" };
+    format!("{fault}, at line {}, column {}", error.line(), error.column())
 }

@@ -7,6 +7,7 @@ pub mod aspects;
 pub mod changelog;
 mod client;
 mod documents;
+mod flag;
 mod http;
 mod incident;
 mod projection;

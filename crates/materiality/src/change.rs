@@ -54,6 +54,9 @@ pub enum Window {
         receipts: BTreeSet<ReceiptId>,
         /// Why.
         reason: String,
+        /// Whether GlassBox made the hold, and no operator.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        automatic: bool,
     },
 }
 
@@ -193,7 +196,20 @@ impl Change {
 
     /// A hold on decisions by name, the last of which was made at `latest`. None if there are none.
     pub fn hold_receipts(receipts: BTreeSet<ReceiptId>, latest: Timestamp, reason: String) -> Option<Self> {
-        Some(Self::hold(subjects::receipt(*receipts.first()?), latest, Window::Named { receipts, reason }))
+        let asset = subjects::receipt(*receipts.first()?);
+        Some(Self::hold(asset, latest, Window::Named { receipts, reason, automatic: false }))
+    }
+
+    /// A hold on a successor that was made at `made_at`, from a source of which `correction` knows more.
+    pub fn hold_successor(successor: ReceiptId, made_at: Timestamp, correction: ReceiptId) -> Self {
+        let reason = format!("its source was corrected by {correction} after the replay");
+        let window = Window::Named { receipts: [successor].into(), reason, automatic: true };
+        Self::hold(subjects::receipt(successor), made_at, window)
+    }
+
+    /// Whether this is a hold that an operator asked for.
+    pub fn is_requested_hold(&self) -> bool {
+        self.is(ChangeKind::DecisionHeld) && !matches!(self.window, Window::Named { automatic: true, .. })
     }
 
     fn hold(asset: Urn, occurred_at: Timestamp, window: Window) -> Self {

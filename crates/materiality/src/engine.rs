@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use glassbox_dbom::receipt::{EvidenceRole, EvidenceState};
+use jiff::Timestamp;
 
 use crate::{
     Assessment, CampaignId, ChangeKind, Doubt, Effect, Influence, Read, Reason, Reliance, Route, State, Target,
@@ -35,11 +36,8 @@ pub fn assess_receipt(influence: &Influence, superseded: bool, campaign: Campaig
 /// The verdict on a receipt that relies on the target: that of the worst effect, with the evidence
 /// that any effect holds against it.
 pub fn assess(reliance: &Reliance, campaign: CampaignId, target: &Target) -> Assessment {
-    if reliance.corrected_for.contains(&campaign.0) {
-        return verdict(Reason::CorrectedByReplay, &reliance.reads);
-    }
-    if reliance.expires_at.is_some_and(|end| end < target.occurred_at) {
-        return verdict(Reason::DecisionOutlivedItsLifetime, &reliance.reads);
+    if let Some(exempt) = exemption(reliance, campaign, target.span.occurred_at) {
+        return exempt;
     }
     let worse = |kept: Assessment, next: Assessment| {
         let (mut worst, other) = if next.state() > kept.state() { (next, kept) } else { (kept, next) };
@@ -53,7 +51,7 @@ pub fn assess(reliance: &Reliance, campaign: CampaignId, target: &Target) -> Ass
     let mut assessment =
         verdicts.reduce(worse).unwrap_or(Assessment::new(Reason::ChangedAssetNotInResolvedInfluenceSet));
     if assessment.quarantines() {
-        let open_ended = target.route != Route::Held && !target.one_off && target.since.is_none();
+        let open_ended = target.route != Route::Held && !target.one_off && target.span.since.is_none();
         assessment.unproven.extend(open_ended.then_some(Doubt::StartOfConditionUnknown));
         match target.route {
             Route::Direct => {}
@@ -67,14 +65,23 @@ pub fn assess(reliance: &Reliance, campaign: CampaignId, target: &Target) -> Ass
     assessment
 }
 
-/// The verdict on a receipt that used a decision which `campaign` holds.
-pub fn assess_use(reliance: &Reliance, campaign: CampaignId) -> Assessment {
-    if reliance.corrected_for.contains(&campaign.0) {
-        return verdict(Reason::CorrectedByReplay, &reliance.reads);
+/// The verdict on a receipt that used or called a decision which `campaign` holds, for a change at `occurred_at`.
+pub fn assess_use(reliance: &Reliance, campaign: CampaignId, occurred_at: Timestamp) -> Assessment {
+    if let Some(exempt) = exemption(reliance, campaign, occurred_at) {
+        return exempt;
     }
     let mut assessment = verdict(Reason::UsedQuarantinedDecision, &reliance.reads);
     assessment.unproven.insert(Doubt::EffectOnWhatWasReadUnknown);
     assessment
+}
+
+/// What spares a decision whatever it read, and by whichever route the change comes.
+fn exemption(reliance: &Reliance, campaign: CampaignId, occurred_at: Timestamp) -> Option<Assessment> {
+    if reliance.corrected_for.contains(&campaign.0) {
+        return Some(verdict(Reason::CorrectedByReplay, &reliance.reads));
+    }
+    let outlived = reliance.expires_at.is_some_and(|end| end < occurred_at);
+    outlived.then(|| verdict(Reason::DecisionOutlivedItsLifetime, &reliance.reads))
 }
 
 fn assess_effect(reliance: &Reliance, effect: &Effect, target: &Target) -> Assessment {
@@ -87,10 +94,10 @@ fn assess_effect(reliance: &Reliance, effect: &Effect, target: &Target) -> Asses
         );
     }
     let is_snapshot = |read: &Read| {
-        let after_it = read.at.is_some_and(|at| at >= target.occurred_at);
+        let after_it = read.at.is_some_and(|at| at >= target.span.occurred_at);
         read.state == EvidenceState::Observed && after_it && effect.after.is_some() && read.digest == effect.after
     };
-    let is_exposed = |read: &Read| target.spans(read.at) && !is_snapshot(read);
+    let is_exposed = |read: &Read| target.span.covers(read.at) && !is_snapshot(read);
     let spared = if target.one_off { Reason::ReadAfterChange } else { Reason::ReadOutsideWindow };
 
     let exact = only(&all, |read| read.field.as_ref().zip(effect.field.as_ref()).is_some_and(|(a, b)| a.overlaps(b)));

@@ -10,12 +10,14 @@ mod engine;
 mod reach;
 mod reliance;
 mod schema;
+mod span;
 pub mod subjects;
 mod verdict;
 
 pub use change::{CampaignId, Change, ChangeKind, Effect, Ending, Hold, Signal, Window};
 pub use engine::{POLICY_VERSION, assess, assess_receipt, assess_use};
-pub use reach::{CLOCK_SKEW, Edge, MAX_DEPTH, MAX_TARGETS, Reach, Route, Target};
+pub use reach::{Edge, MAX_DEPTH, MAX_TARGETS, Reach, Route, Target};
 pub use reliance::{Influence, Read, Reliance};
 pub use schema::{Column, Schema};
+pub use span::{CLOCK_SKEW, Episode, Span};
 pub use verdict::{Assessment, Doubt, Reason, Settlement, Standing, State, Tally};

@@ -4,13 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glassbox_dbom::{FieldPath, Urn};
-use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, ChangeKind, Effect, Window, subjects};
-
-/// How far an agent's clock and the catalog's may differ.
-pub const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(5);
+use crate::{Change, ChangeKind, Effect, Span, Window, subjects};
 
 /// How many steps of lineage a quality failure is followed.
 pub const MAX_DEPTH: usize = 3;
@@ -27,14 +23,10 @@ pub struct Target {
     pub route: Route,
     /// What it does there.
     pub effects: BTreeSet<Effect>,
-    /// The time of the change.
-    pub occurred_at: Timestamp,
     /// Whether the change is over once it has happened.
     pub one_off: bool,
-    /// The first read that counts, skew included.
-    pub since: Option<Timestamp>,
-    /// The last. None while a condition lasts.
-    pub until: Option<Timestamp>,
+    /// When it counts.
+    pub span: Span,
 }
 
 /// How a change gets to a target.
@@ -66,7 +58,7 @@ pub struct Reach {
     /// The change.
     pub change: Change,
     reached: BTreeMap<Urn, (Route, BTreeSet<Effect>)>,
-    /// Whether [`MAX_TARGETS`] left some out.
+    /// Whether some were left out: by [`MAX_TARGETS`], by [`MAX_DEPTH`], or because the catalog would not say.
     pub truncated: bool,
 }
 
@@ -82,9 +74,20 @@ impl Reach {
         Self { change, reached, truncated: false }
     }
 
+    /// The reach of `change`, given the `targets` of another that did the same to the same asset.
+    pub fn like(change: Change, targets: Vec<Target>, truncated: bool) -> Self {
+        let reached = targets.into_iter().map(|target| (target.asset, (target.route, target.effects))).collect();
+        Self { change, reached, truncated }
+    }
+
     /// Adds another name of an asset that is reached. Returns whether that reaches anything new.
     pub fn add_sibling(&mut self, of: &Urn, sibling: Urn) -> bool {
         self.reached.get(of).cloned().is_some_and(|(route, effects)| self.add(sibling, route, effects))
+    }
+
+    /// Whether it has no room for another asset.
+    pub fn is_full(&self) -> bool {
+        self.reached.len() >= MAX_TARGETS
     }
 
     /// The assets from which the change flows on.
@@ -110,7 +113,7 @@ impl Reach {
     }
 
     fn add(&mut self, asset: Urn, route: Route, effects: BTreeSet<Effect>) -> bool {
-        if self.reached.len() >= MAX_TARGETS && !self.reached.contains_key(&asset) {
+        if self.is_full() && !self.reached.contains_key(&asset) {
             self.truncated = true;
             return false;
         }
@@ -125,29 +128,14 @@ impl Reach {
 
     /// The targets, in an order that depends on nothing but themselves.
     pub fn targets(&self) -> Vec<Target> {
-        let Change { occurred_at, window, .. } = &self.change;
-        let (since, until) = match window {
-            Window::OneOff => (None, Some(occurred_at.saturating_add(CLOCK_SKEW).unwrap_or(Timestamp::MAX))),
-            Window::Lasting { since, .. } => (since.and_then(|since| since.checked_sub(CLOCK_SKEW).ok()), None),
-            Window::Declared { since, .. } => (*since, Some(*occurred_at)),
-            Window::Named { .. } => (None, Some(*occurred_at)),
-        };
+        let (one_off, span) = (self.change.window == Window::OneOff, self.change.span());
         let target = |(asset, (route, effects)): (&Urn, &(Route, BTreeSet<Effect>))| Target {
             asset: asset.clone(),
             route: *route,
             effects: effects.clone(),
-            occurred_at: *occurred_at,
-            one_off: *window == Window::OneOff,
-            since,
-            until,
+            one_off,
+            span,
         };
         self.reached.iter().map(target).collect()
-    }
-}
-
-impl Target {
-    /// Whether a read at `time` falls in the window. One whose time is unknown may have.
-    pub fn spans(&self, time: Option<Timestamp>) -> bool {
-        time.is_none_or(|at| self.since.is_none_or(|since| since <= at) && self.until.is_none_or(|until| at <= until))
     }
 }

@@ -74,12 +74,10 @@ impl Influence {
         }
         components.for_each(|(asset, read)| assets.entry(asset).or_default().reads.push(read));
 
-        let ended_at = run.time();
-        let lifetime = claims.lifetime_seconds.map(|seconds| SignedDuration::from_secs(seconds.into()));
         for (asset, reliance) in &mut assets {
             reliance.complete = claims.complete_field_lineage.contains(asset);
             reliance.beside_unresolved = !unresolved.is_empty();
-            reliance.expires_at = lifetime.and_then(|lifetime| ended_at.checked_add(lifetime).ok());
+            reliance.expires_at = expiry(payload, claims);
             reliance.corrected_for.clone_from(&claims.corrected_for);
         }
         Self { assets, unresolved }
@@ -90,6 +88,16 @@ impl Reliance {
     /// How a decision that was made at `ended_at` relies on itself, for holds that name it or its agent.
     pub fn on_itself(run_id: &Name, ended_at: Timestamp, corrected_for: BTreeSet<Digest>) -> Self {
         Self { reads: vec![Read::whole(run_id, ended_at)], corrected_for, ..Self::default() }
+    }
+
+    /// How a decision relies on a run that it called. The run's reads are among its own, so none are listed here.
+    pub fn on_callee(payload: &Payload, claims: &Claims) -> Self {
+        Self { expires_at: expiry(payload, claims), corrected_for: claims.corrected_for.clone(), ..Self::default() }
+    }
+
+    /// The latest read, or none if the time of some read is unknown.
+    pub fn until(&self) -> Option<Timestamp> {
+        self.since().and(self.reads.iter().filter_map(|read| read.at).max())
     }
 
     /// The earliest read, or none if the time of some read is unknown.
@@ -123,4 +131,8 @@ impl Read {
         let (state, role) = (EvidenceState::Observed, EvidenceRole::Reference);
         Self { id: id.clone(), field: None, state, role, at: Some(at), digest: None }
     }
+}
+
+fn expiry(payload: &Payload, claims: &Claims) -> Option<Timestamp> {
+    payload.run.time().checked_add(SignedDuration::from_secs(claims.lifetime_seconds?.into())).ok()
 }

@@ -49,20 +49,43 @@ impl FromIterator<Column> for Schema {
 impl Schema {
     /// What replacing this schema by `next` does.
     pub fn effects_of(&self, next: &Self) -> BTreeSet<Effect> {
-        let altered = self.0.iter().filter_map(|(path, before)| {
+        let mut added: BTreeSet<_> = next.0.keys().filter(|path| !self.0.contains_key(path)).collect();
+        let mut effects = BTreeSet::new();
+        let (gone, come) = (self.absent_from(next), next.absent_from(self));
+        for (path, before) in &self.0 {
+            // Ingestion may start or stop folding case, which alters no column.
+            let name = folded(path);
+            let path = match (gone.get(&name).map(Vec::as_slice), come.get(&name).map(Vec::as_slice)) {
+                (Some(&[old]), Some(&[new])) if old == path => new,
+                _ => path,
+            };
+            added.remove(path);
             let kind = match next.0.get(path) {
                 None => ChangeKind::SchemaFieldRemoved,
                 Some(after) if after.types != before.types => ChangeKind::SchemaFieldTypeChanged,
                 Some(after) if after.nullable && !before.nullable => ChangeKind::SchemaFieldMadeNullable,
-                Some(_) => return None,
+                Some(_) => continue,
             };
-            Some(next.effect(kind, path))
-        });
-        let added = next.0.keys().filter(|path| !self.0.contains_key(path));
-        altered.chain(added.map(|path| next.effect(ChangeKind::SchemaFieldAdded, path))).collect()
+            effects.insert(next.effect(kind, path));
+        }
+        effects.extend(added.into_iter().map(|path| next.effect(ChangeKind::SchemaFieldAdded, path)));
+        effects
+    }
+
+    /// The paths that `other` lacks, by their spelling in lower case.
+    fn absent_from(&self, other: &Self) -> BTreeMap<String, Vec<&FieldPath>> {
+        let mut absent = BTreeMap::<_, Vec<_>>::new();
+        for path in self.0.keys().filter(|path| !other.0.contains_key(path)) {
+            absent.entry(folded(path)).or_default().push(path);
+        }
+        absent
     }
 
     fn effect(&self, kind: ChangeKind, path: &FieldPath) -> Effect {
         Effect { kind, field: Some(path.clone()), after: self.0.get(path).and_then(|shape| shape.digest) }
     }
+}
+
+fn folded(path: &FieldPath) -> String {
+    path.as_str().to_lowercase()
 }

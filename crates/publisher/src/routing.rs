@@ -68,8 +68,9 @@ impl Publisher {
         }
     }
 
+    /// An agent is no entity, and an asset that DataHub will not show has no owners that we could name.
     async fn owners(&self, asset: &Urn) -> Result<Vec<String>, glassbox_datahub::Error> {
-        let stored = self.datahub.read(&[asset], &["ownership"]).await?;
+        let stored = self.datahub.read_any(&[asset], &["ownership"]).await?;
         let entries = stored.get(asset).and_then(|entity| entity.get("ownership")?.value["owners"].as_array());
         let owners: BTreeSet<_> = entries.into_iter().flatten().filter_map(|entry| entry["owner"].as_str()).collect();
         Ok(owners.into_iter().take(MAX_OWNERS).map(str::to_owned).collect())

@@ -1,7 +1,7 @@
 //! The writeback outbox: tags and incidents follow what the database says now.
 
 use futures::future::try_join_all;
-use glassbox_datahub::{Incident, incident_urn, key_aspect, receipt_urn};
+use glassbox_datahub::{Entity, Incident, incident_urn, key_aspect, receipt_urn};
 use glassbox_dbom::{Digest, ReceiptId};
 use glassbox_materiality::CampaignId;
 use glassbox_state::{Duty, Error};
@@ -45,15 +45,22 @@ impl Publisher {
         if !Incident::is_possible_for(&campaign.change) {
             return Ok(Ok(()));
         }
-        if let Err(error) = self.show(&incident).await {
-            return Ok(Err(error.to_string()));
+        match self.show(&incident).await {
+            Ok(true) => {}
+            Ok(false) => return Ok(Ok(())),
+            Err(error) => return Ok(Err(error.to_string())),
         }
         let event = if resolved { "INCIDENT_RESOLVED" } else { "INCIDENT_RAISED" };
         self.store.audit(id, event, incident_urn(id).as_str()).await?;
         Ok(Ok(()))
     }
 
-    async fn show(&self, incident: &Incident<'_>) -> Result<(), glassbox_datahub::Error> {
+    /// Returns false, writing nothing, if the asset is gone: DataHub would make it again in order to list the incident.
+    async fn show(&self, incident: &Incident<'_>) -> Result<bool, glassbox_datahub::Error> {
+        let asset = &incident.change.asset;
+        if self.datahub.read_any(&[asset], &[]).await?.get(asset).is_some_and(Entity::is_empty) {
+            return Ok(false);
+        }
         let (urn, now) = (incident_urn(incident.campaign), Timestamp::now());
         let stored = self.datahub.read(&[&urn], &[Incident::ASPECT]).await?;
         let wanted = Wanted::Projection(incident.projection(stored.get(&urn), now));
@@ -64,9 +71,9 @@ impl Publisher {
             // The incident is the proof. DataHub keeps the list too, and we may have no right to edit assets.
             Err(error @ glassbox_datahub::Error::Refused(..)) => {
                 tracing::debug!(%urn, "the incident is left for DataHub to list: {error}");
-                Ok(())
+                Ok(true)
             }
-            other => other,
+            other => other.map(|()| true),
         }
     }
 

@@ -3,47 +3,51 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use glassbox_dbom::Digest;
-use glassbox_materiality::{CLOCK_SKEW, CampaignId, Change, Ending, MAX_TARGETS, Reach, Route};
-use jiff::Timestamp;
+use glassbox_materiality::{CampaignId, Change, Ending, Reach, Route};
 
 use crate::receipts::asset_key;
 use crate::sql::{Json, Session, sql};
-use crate::{Duty, Error, Store, audit, obligations};
-
-/// The horizon of a condition that has not ended.
-pub(crate) const UNENDED: i64 = i64::MAX;
+use crate::{Duty, Error, Store, audit, conditions, obligations, targets};
 
 impl Store {
     /// Makes changes and the ends of conditions durable. Giving one again changes nothing.
-    pub async fn record_changes(&self, mut changes: Vec<Reach>, endings: &[Ending]) -> Result<(), Error> {
+    pub async fn record_changes(&self, changes: Vec<Reach>, endings: &[Ending]) -> Result<(), Error> {
         if changes.is_empty() && endings.is_empty() {
             return Ok(());
         }
-        let mut session = self.pool.barrier().await?;
-        sql("INSERT INTO endings (source, asset, ended_at) SELECT source, asset, ended_at FROM {batch} WHERE true
-             ON CONFLICT DO NOTHING")
-        .column("source", endings.iter().map(|ending| &*ending.source))
-        .column("asset", endings.iter().map(|ending| ending.asset.as_ref().map(asset_key).unwrap_or_default()))
-        .column("ended_at", endings.iter().map(|ending| ending.at))
-        .run(&mut session)
-        .await?;
-
-        changes.sort_by_key(|reach| reach.change.occurred_at);
-        let (lasting, one_off): (Vec<_>, Vec<_>) =
+        let (lasting, mut one_off): (Vec<_>, Vec<_>) =
             changes.into_iter().partition(|reach| reach.change.source().is_some());
+        one_off.sort_by_key(|reach| reach.change.occurred_at);
+        let mut session = self.pool.barrier().await?;
         open(&mut session, &one_off).await?;
-        let mut conditions: BTreeSet<_> =
-            endings.iter().map(|ending| (ending.source.clone(), ending.asset.as_ref().map(asset_key))).collect();
-        for mut reach in lasting {
-            conditions
-                .extend(reach.change.source().map(|source| (source.to_owned(), Some(asset_key(&reach.change.asset)))));
-            if is_news(&mut session, &mut reach.change).await? {
-                open(&mut session, &[reach]).await?;
-            }
-        }
-        close_windows(&mut session, conditions).await?;
+        let mut touched = conditions::end(&mut session, endings).await?;
+        conditions::admit(&mut session, lasting, &mut touched).await?;
+        conditions::settle(&mut session, touched).await?;
         session.commit().await
+    }
+
+    /// Makes `endings` durable, and those of `changes` that start no campaign. Returns the others, whose
+    /// reach has to be found before they can be recorded.
+    pub async fn sift_changes(&self, changes: Vec<Change>, endings: &[Ending]) -> Result<Vec<Change>, Error> {
+        let (mut lasting, mut news): (Vec<_>, Vec<_>) = changes.into_iter().partition(|it| it.source().is_some());
+        if !news.is_empty() {
+            let known = sql("SELECT id FROM campaigns WHERE id IN (SELECT wanted FROM {batch})")
+                .column("wanted", news.iter().map(Change::campaign))
+                .all::<(CampaignId,)>(&mut self.pool.reader().await?)
+                .await?;
+            let known = BTreeSet::from_iter(known);
+            news.retain(|change| !known.contains(&(change.campaign(),)));
+        }
+        if !lasting.is_empty() || !endings.is_empty() {
+            let mut session = self.pool.barrier().await?;
+            let mut touched = conditions::end(&mut session, endings).await?;
+            let unfiled = conditions::file(&mut session, &Vec::from_iter(&lasting), &mut touched).await?;
+            let mut unfiled = unfiled.iter();
+            lasting.retain(|_| unfiled.next().is_some_and(Option::is_some));
+            conditions::settle(&mut session, touched).await?;
+            session.commit().await?;
+        }
+        Ok([news, lasting].concat())
     }
 
     /// Whether a campaign has been recorded.
@@ -81,7 +85,7 @@ pub(crate) async fn open(session: &mut Session, reaches: &[Reach]) -> Result<(),
     .column("campaign", targets.iter().map(|(seq, _)| *seq))
     .column("step", targets.iter().map(|(_, (step, _))| *step))
     .column("asset", targets.iter().map(|(_, (_, target))| asset_key(&target.asset)))
-    .column("horizon", targets.iter().map(|(_, (_, target))| target.until.map_or(UNENDED, Timestamp::as_millisecond)))
+    .column("horizon", targets.iter().map(|(_, (_, target))| targets::horizon(&target.span)))
     .column("body", targets.iter().map(|(_, (_, target))| Json(target)))
     .all::<(i64, Option<i64>)>(session)
     .await?;
@@ -92,60 +96,8 @@ pub(crate) async fn open(session: &mut Session, reaches: &[Reach]) -> Result<(),
     let subjects: Vec<_> = relevant.iter().map(|(_, id, _)| id.0).collect();
     obligations::request_once(session, Duty::Assessment, subjects, Duration::ZERO).await?;
     let step = |(_, id, reach): &&(i64, CampaignId, &Reach)| {
-        let cut = if reach.truncated { format!("; its reach was cut at {MAX_TARGETS} assets") } else { String::new() };
+        let cut = if reach.truncated { "; some of its lineage was not followed" } else { "" };
         (id.to_string(), format!("{}: {}{cut}", reach.change.asset, reach.change.summary()))
     };
     audit::record_all(session, "CHANGE_RECORDED", relevant.iter().map(step).collect()).await
-}
-
-/// Whether a report starts a campaign. One failing assertion is one campaign, however often it runs.
-async fn is_news(session: &mut Session, report: &mut Change) -> Result<bool, Error> {
-    let (source, asset) = (report.source().unwrap_or_default().to_owned(), asset_key(&report.asset));
-    let bounds = sql("SELECT
-            (SELECT max(ended_at) FROM endings WHERE source = $1 AND asset IN ($2, $3) AND ended_at <= $4),
-            (SELECT min(ended_at) FROM endings WHERE source = $1 AND asset IN ($2, $3) AND ended_at > $4)")
-    .bind(&*source)
-    .bind(asset.clone())
-    .bind(Vec::<u8>::new())
-    .bind(report.occurred_at)
-    .first::<(Option<Timestamp>, Option<Timestamp>)>(session)
-    .await?;
-    let (last_end, next_end) = bounds.unwrap_or_default();
-    report.last_passed(last_end);
-    let known =
-        sql("SELECT change FROM campaigns WHERE source = $1 AND asset = $2 AND occurred_at >= $3 AND occurred_at < $4")
-            .bind(source)
-            .bind(asset)
-            .bind(last_end.unwrap_or(Timestamp::MIN))
-            .bind(next_end.unwrap_or(Timestamp::MAX))
-            .all::<(Json<Change>,)>(session)
-            .await?;
-    Ok(!known.iter().any(|(Json(change),)| change.covers(report)))
-}
-
-/// Ends each campaign of these conditions at the first ending after it. Reads that were held only
-/// because the end was not yet known are then assessed again, so it does not matter which came first.
-async fn close_windows(session: &mut Session, conditions: BTreeSet<(String, Option<Vec<u8>>)>) -> Result<(), Error> {
-    let closed = sql("UPDATE targets SET horizon = ends.ended_at + $1
-                      FROM (SELECT c.seq, (SELECT min(ended_at) FROM endings
-                                           WHERE source = c.source AND asset IN (c.asset, $2) AND ended_at > c.occurred_at) AS ended_at
-                            FROM {batch} CROSS JOIN campaigns c
-                            WHERE c.source = batch.reporter AND c.asset = coalesce(batch.subject, c.asset)) AS ends
-                      WHERE campaign = ends.seq AND ends.ended_at + $1 < horizon
-                      RETURNING (SELECT id FROM campaigns WHERE seq = campaign)")
-    .bind(CLOCK_SKEW.unsigned_abs())
-    .bind(Vec::<u8>::new())
-    .column("reporter", conditions.iter().map(|(source, _)| &**source))
-    .column("subject", conditions.iter().map(|(_, asset)| asset.clone()))
-    .all::<(CampaignId,)>(session)
-    .await?;
-    let with_findings = sql("SELECT subject FROM obligations WHERE duty = $1 AND subject IN (SELECT id FROM {batch})")
-        .bind(Duty::Incident)
-        .column("id", closed.into_iter().map(|(id,)| id))
-        .all::<(Digest,)>(session)
-        .await?;
-    let subjects: Vec<_> = with_findings.into_iter().map(|(id,)| id).collect();
-    let steps = subjects.iter().map(|id| (CampaignId(*id).to_string(), String::new())).collect();
-    audit::record_all(session, "CONDITION_ENDED", steps).await?;
-    obligations::restart(session, Duty::Assessment, subjects).await
 }

@@ -112,7 +112,7 @@ pub(crate) async fn by_receipt(
 
 pub(crate) async fn findings(session: &mut Session, runs: BTreeSet<i64>) -> Result<HashMap<i64, Vec<Finding>>, Error> {
     let rows = sql("SELECT run, campaign, settlement, assessment FROM verdicts WHERE run IN (SELECT seq FROM {batch})
-                    ORDER BY campaign, severity DESC, revision DESC, basis")
+                    ORDER BY campaign, severity DESC, revision DESC, basis < 0, assessment")
     .column("seq", runs)
     .all::<(i64, i64, Settlement, Json<Assessment>)>(session)
     .await?;

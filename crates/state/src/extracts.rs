@@ -165,7 +165,8 @@ async fn findings(session: &mut Session, runs: &[i64], named: &mut Named) -> Res
     let rows =
         sql("SELECT (SELECT run_id FROM runs WHERE seq = v.run), (SELECT id FROM campaigns WHERE seq = v.campaign),
                         assessment, recorded_at, settlement,
-                        (SELECT release FROM released r WHERE r.campaign = v.campaign AND r.run = v.run)
+                        (SELECT release FROM released r WHERE r.campaign = v.campaign AND r.run = v.run
+                            AND r.severity >= v.severity ORDER BY r.severity LIMIT 1)
                     FROM verdicts v WHERE run IN (SELECT seq FROM {batch}) ORDER BY run, campaign, basis, revision")
         .column("seq", runs.iter().copied())
         .all::<(Name, CampaignId, Json<Assessment>, Timestamp, Settlement, Option<Digest>)>(session)

@@ -1,10 +1,13 @@
 //! Recording findings, and the writeback that each one owes.
+//!
+//! One transaction at a time writes findings. A finding is never edited: when its campaign's span has
+//! moved and the verdict with it, it is withdrawn, and the new verdict is its next generation.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use glassbox_dbom::{Digest, Name};
-use glassbox_materiality::{Assessment, CampaignId, Reliance, State};
+use glassbox_materiality::{Assessment, CampaignId, Reason, Reliance, State};
 use glassbox_replay::QuarantineName;
 
 use crate::sql::{Json, Session, sql};
@@ -44,74 +47,166 @@ impl Reader {
     }
 }
 
+impl Hit {
+    /// Its rank among a run's findings. Having called a held run ranks lowest, because a caller has
+    /// that run's reads, and so mostly a reason of its own.
+    pub fn severity(&self) -> i64 {
+        let Assessment { reason, matched, .. } = &self.assessment;
+        let only_called = *reason == Reason::UsedQuarantinedDecision && matched.is_empty();
+        (0..).zip(SEVERITIES).find(|(_, state)| *state == reason.state() && !only_called).map_or(-1, |(rank, _)| rank)
+    }
+}
+
+/// What one transaction has done to findings, and so owes.
+#[derive(Default)]
+pub(crate) struct Ledger {
+    runs: BTreeSet<i64>,
+    campaigns: BTreeSet<Digest>,
+    holds: BTreeSet<(CampaignKey, Name)>,
+}
+
 /// Records the verdicts that quarantine, and those on the decisions that used them, and so on.
 pub(crate) async fn record(session: &mut Session, mut hits: Vec<Hit>) -> Result<(), Error> {
-    let mut added = Vec::new();
-    while !hits.is_empty() {
-        let new = insert(session, hits).await?;
-        hits = uses::followers(session, new.iter().map(|hit| (hit.campaign, hit.run)).collect()).await?;
-        added.extend(new);
-    }
-
-    let holds: BTreeSet<_> = added.iter().map(|hit| (hit.campaign, &hit.agent)).collect();
-    let campaigns: Vec<_> = holds.iter().map(|((_, id), _)| id.0).collect();
-    request_writeback(session, added.iter().map(|hit| hit.run).collect(), campaigns.clone()).await?;
-    obligations::request_once(session, Duty::Routing, campaigns, Duration::ZERO).await?;
-    sql("INSERT INTO quarantines (name, campaign, agent) SELECT name, campaign, agent FROM {batch} WHERE true
-         ON CONFLICT DO NOTHING")
-    .column("name", holds.iter().map(|((_, id), agent)| QuarantineName::of(*id, agent)))
-    .column("campaign", holds.iter().map(|((seq, _), _)| *seq))
-    .column("agent", holds.iter().map(|(_, agent)| (*agent).clone()))
-    .run(session)
-    .await
-}
-
-/// Returns the hits that were not yet recorded.
-async fn insert(session: &mut Session, mut hits: Vec<Hit>) -> Result<Vec<Hit>, Error> {
     hits.retain(|hit| hit.assessment.quarantines());
-    let severity = |hit: &Hit| SEVERITIES.iter().position(|state| *state == hit.assessment.state());
-    let added = sql("INSERT INTO findings (campaign, run, basis, revision, severity, assessment, recorded_at)
-                     SELECT campaign, run, basis, revision, severity, assessment, {now} FROM {batch}
-                     WHERE NOT EXISTS (SELECT 1 FROM supersessions WHERE supersessions.run = batch.run)
-                     ON CONFLICT DO NOTHING RETURNING campaign, run")
-    .column("campaign", hits.iter().map(|hit| hit.campaign.0))
-    .column("run", hits.iter().map(|hit| hit.run))
-    .column("basis", hits.iter().map(|hit| hit.basis))
-    .column("revision", hits.iter().map(|hit| hit.revision))
-    .column("severity", hits.iter().map(severity))
-    .column("assessment", hits.iter().map(|hit| Json(&hit.assessment)))
-    .all::<(i64, i64)>(session)
-    .await?;
-    let added: BTreeSet<_> = added.into_iter().collect();
-    hits.retain(|hit| added.contains(&(hit.campaign.0, hit.run)));
-    Ok(hits)
+    if hits.is_empty() {
+        return Ok(());
+    }
+    let mut ledger = Ledger::open(session).await?;
+    ledger.add(session, hits).await?;
+    ledger.close(session).await
 }
 
-/// Takes back the findings on `runs` at one target, whose reads have turned out to follow the end of
-/// the condition. Those that only followed from them go too.
-pub(crate) async fn withdraw(
-    session: &mut Session,
-    (seq, id): CampaignKey,
-    step: i64,
-    runs: Vec<i64>,
-) -> Result<(), Error> {
-    const WITHDRAW: &str = "INSERT INTO withdrawals (campaign, run, basis, revision)
-                            SELECT campaign, run, basis, revision FROM verdicts f WHERE campaign = $1";
-    let mut statement = sql(format!("{WITHDRAW} AND basis = $2 AND run IN (SELECT id FROM {{batch}}) RETURNING run"))
-        .bind(seq)
-        .bind(step)
-        .column("id", runs);
-    let mut freed = Vec::new();
-    while let rows = statement.all::<(i64,)>(session).await?
-        && !rows.is_empty()
-    {
-        freed.extend(rows.into_iter().map(|(run,)| run));
-        let unfounded = "basis < 0 AND NOT EXISTS (SELECT 1 FROM verdicts WHERE campaign = $1 AND run = -f.basis)";
-        statement = sql(format!("{WITHDRAW} AND {unfounded} RETURNING run")).bind(seq);
+impl Ledger {
+    /// Waits for the turn to write findings.
+    pub async fn open(session: &mut Session) -> Result<Self, Error> {
+        session.lock_findings().await.map(|()| Self::default())
     }
-    let campaigns = Vec::from_iter((!freed.is_empty()).then_some(id.0));
-    request_writeback(session, freed, campaigns).await
+
+    /// As [`record`].
+    pub async fn add(&mut self, session: &mut Session, mut hits: Vec<Hit>) -> Result<(), Error> {
+        while !hits.is_empty() {
+            let new = self.insert(session, &hits).await?;
+            hits = uses::followers(session, &new).await?;
+        }
+        Ok(())
+    }
+
+    /// Puts verdicts in the place of those that one campaign gave on the same basis, and looks again at
+    /// the decisions that used the runs which it still holds.
+    pub async fn revise(&mut self, session: &mut Session, key: CampaignKey, mut hits: Vec<Hit>) -> Result<(), Error> {
+        let mut seen = BTreeSet::new();
+        while !hits.is_empty() {
+            self.withdraw_outdated(session, key, &hits).await?;
+            self.insert(session, &hits).await?;
+            let runs = hits.iter().filter(|hit| hit.assessment.quarantines() && seen.insert(hit.run));
+            let held = sql("SELECT run FROM verdicts
+                            WHERE campaign = $1 AND run IN (SELECT id FROM {batch}) AND settlement <> 'RELEASED'")
+            .bind(key.0)
+            .column("id", runs.map(|hit| hit.run))
+            .all(session)
+            .await?;
+            hits = uses::followers(session, &held.into_iter().map(|(run,)| (key, run)).collect()).await?;
+        }
+        Ok(())
+    }
+
+    /// Takes back a campaign's findings on these runs and bases.
+    pub async fn withdraw(
+        &mut self,
+        session: &mut Session,
+        key: CampaignKey,
+        gone: &[(i64, i64)],
+    ) -> Result<(), Error> {
+        let rows = sql(format!("{WITHDRAW} RETURNING run"))
+            .bind(key.0)
+            .column("subject", gone.iter().map(|(run, _)| *run))
+            .column("ground", gone.iter().map(|(_, basis)| *basis));
+        self.note(key, rows.all(session).await?);
+        Ok(())
+    }
+
+    /// Owes a fresh look at the tags of runs whose findings are as they were.
+    pub fn retag(&mut self, runs: impl IntoIterator<Item = i64>) {
+        self.runs.extend(runs);
+    }
+
+    /// Owes the writeback and the routing of all that was done.
+    pub async fn close(self, session: &mut Session) -> Result<(), Error> {
+        request_writeback(session, Vec::from_iter(self.runs), Vec::from_iter(self.campaigns)).await?;
+        let routed: Vec<_> = self.holds.iter().map(|((_, id), _)| id.0).collect();
+        obligations::request_once(session, Duty::Routing, routed, Duration::ZERO).await?;
+        sql("INSERT INTO quarantines (name, campaign, agent, as_of) SELECT name, campaign, agent, {now} FROM {batch}
+             WHERE true ON CONFLICT (name) DO UPDATE SET as_of = excluded.as_of WHERE quarantines.as_of < excluded.as_of")
+        .column("name", self.holds.iter().map(|((_, id), agent)| QuarantineName::of(*id, agent)))
+        .column("campaign", self.holds.iter().map(|((seq, _), _)| *seq))
+        .column("agent", self.holds.iter().map(|(_, agent)| agent.clone()))
+        .run(session)
+        .await
+    }
+
+    /// Returns the runs that have a new finding which no release covers.
+    async fn insert(&mut self, session: &mut Session, hits: &[Hit]) -> Result<BTreeSet<(CampaignKey, i64)>, Error> {
+        let hits = || hits.iter().filter(|hit| hit.assessment.quarantines());
+        // A finding that stands has the same generation, and so is left alone.
+        let rows =
+            sql("INSERT INTO findings (campaign, run, basis, revision, severity, assessment, recorded_at, generation)
+                        SELECT campaign, run, basis, revision, severity, assessment, {now}, (
+                            SELECT count(*) FROM withdrawals w WHERE w.campaign = batch.campaign AND w.run = batch.run
+                                AND w.basis = batch.basis AND w.revision = batch.revision)
+                        FROM {batch} WHERE NOT EXISTS (SELECT 1 FROM supersessions WHERE supersessions.run = batch.run)
+                        ON CONFLICT DO NOTHING RETURNING campaign, run, (
+                            SELECT count(*) FROM released r WHERE r.campaign = findings.campaign
+                                AND r.run = findings.run AND r.severity >= findings.severity)")
+            .column("campaign", hits().map(|hit| hit.campaign.0))
+            .column("run", hits().map(|hit| hit.run))
+            .column("basis", hits().map(|hit| hit.basis))
+            .column("revision", hits().map(|hit| hit.revision))
+            .column("severity", hits().map(Hit::severity))
+            .column("assessment", hits().map(|hit| Json(&hit.assessment)))
+            .all::<(i64, i64, i64)>(session)
+            .await?;
+        let added: BTreeSet<_> = rows.into_iter().map(|(seq, run, releases)| (seq, run, releases == 0)).collect();
+        let mut binding = BTreeSet::new();
+        for hit in hits() {
+            let [open, released] = [true, false].map(|open| added.contains(&(hit.campaign.0, hit.run, open)));
+            if open || released {
+                self.note(hit.campaign, [(hit.run,)]);
+                self.holds.insert((hit.campaign, hit.agent.clone()));
+            }
+            binding.extend(open.then_some((hit.campaign, hit.run)));
+        }
+        Ok(binding)
+    }
+
+    /// A finding on a later revision than the verdict's knows more, and stays. A run with a successor
+    /// can get no new finding, so it keeps its old one unless it is cleared.
+    async fn withdraw_outdated(&mut self, session: &mut Session, key: CampaignKey, hits: &[Hit]) -> Result<(), Error> {
+        let rows = sql(format!(
+            "{WITHDRAW} AND revision <= batch.known AND assessment <> batch.verdict
+                 AND (batch.holds = 0 OR NOT EXISTS (SELECT 1 FROM supersessions WHERE run = batch.subject))
+             ON CONFLICT DO NOTHING RETURNING run"
+        ))
+        .bind(key.0)
+        .column("subject", hits.iter().map(|hit| hit.run))
+        .column("ground", hits.iter().map(|hit| hit.basis))
+        .column("known", hits.iter().map(|hit| hit.revision))
+        .column("verdict", hits.iter().map(|hit| Json(&hit.assessment)))
+        .column("holds", hits.iter().map(|hit| i64::from(hit.assessment.quarantines())));
+        self.note(key, rows.all(session).await?);
+        Ok(())
+    }
+
+    fn note(&mut self, (_, id): CampaignKey, runs: impl IntoIterator<Item = (i64,)>) {
+        for (run,) in runs {
+            self.runs.insert(run);
+            self.campaigns.insert(id.0);
+        }
+    }
 }
+
+const WITHDRAW: &str = "INSERT INTO withdrawals (campaign, run, basis, revision, generation)
+                        SELECT campaign, run, basis, revision, generation FROM {batch} CROSS JOIN verdicts
+                        WHERE campaign = $1 AND run = batch.subject AND basis = batch.ground";
 
 /// Owes a fresh look at the tag of every receipt of `runs`, and at the incidents of `campaigns`.
 pub(crate) async fn request_writeback(
@@ -119,10 +214,7 @@ pub(crate) async fn request_writeback(
     runs: Vec<i64>,
     campaigns: Vec<Digest>,
 ) -> Result<(), Error> {
-    let statement = sql("SELECT id FROM receipts WHERE run IN (SELECT seq FROM {batch})").column("seq", runs.clone());
-    let receipts: Vec<_> = statement.all::<(Digest,)>(session).await?.into_iter().map(|(id,)| id).collect();
-    obligations::request(session, Duty::Tag, receipts).await?;
+    obligations::request_tags(session, &runs).await?;
     obligations::request(session, Duty::Incident, campaigns).await?;
-    // Last: with the tags' rows locked, no other transaction can be about to commit a finding on these runs.
     standings::refresh(session, runs.into_iter().collect()).await
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use crate::receipts::asset_key;
 use crate::sql::{Json, sql};
-use crate::{Decision, Duty, Error, Store, scan};
+use crate::{Decision, Duty, Error, Store, targets};
 
 /// The facts about a run that its status leaves out.
 #[derive(Debug, Clone)]
@@ -65,7 +65,7 @@ impl Store {
         since: Timestamp,
         limit: usize,
     ) -> Result<Vec<(CampaignId, Change, Target)>, Error> {
-        let rows = sql("SELECT id, change, body, horizon FROM targets t JOIN campaigns ON seq = campaign
+        let rows = sql("SELECT id, change, body, span FROM targets t JOIN campaigns ON seq = campaign
                         WHERE t.asset = $1 AND horizon >= $2 ORDER BY horizon DESC LIMIT $3")
         .bind(asset_key(asset))
         .bind(since)
@@ -74,7 +74,7 @@ impl Store {
         .await?;
         Ok(rows
             .into_iter()
-            .map(|(id, Json(change), Json(target), end)| (id, change, scan::until(target, end)))
+            .map(|(id, Json(change), body, moved)| (id, change, targets::current(body, moved)))
             .collect())
     }
 

@@ -190,6 +190,17 @@ pub(crate) async fn request(
     .await
 }
 
+/// As [`request`], for the tag of every receipt of `runs`.
+pub(crate) async fn request_tags(session: &mut Session, runs: &[i64]) -> Result<(), Error> {
+    sql("INSERT INTO obligations (duty, subject, due_at)
+         SELECT $1, id, {now} FROM receipts WHERE run IN (SELECT seq FROM {batch}) ORDER BY 2
+         ON CONFLICT (duty, subject) DO UPDATE SET wanted = obligations.wanted + 1")
+    .bind(Duty::Tag)
+    .column("seq", runs.iter().copied())
+    .run(session)
+    .await
+}
+
 /// Opens an obligation for each subject that has never had one, leased for `term` to the caller.
 pub(crate) async fn request_once(
     session: &mut Session,

@@ -1,13 +1,13 @@
 //! What a campaign holds, counted from its findings.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use glassbox_dbom::{Name, ReceiptId};
-use glassbox_materiality::{Assessment, CampaignId, Change, Settlement, Tally};
+use glassbox_materiality::{Assessment, CampaignId, Change, Reason, Settlement, Tally};
 use glassbox_replay::QuarantineName;
 use jiff::Timestamp;
 
-use crate::findings::SEVERITIES;
 use crate::sql::{Json, Session, sql};
 use crate::{Duty, Error, Store};
 
@@ -74,6 +74,14 @@ impl Store {
     pub async fn campaign_revisions(&self) -> Result<Vec<(CampaignId, i64)>, Error> {
         let statement = sql("SELECT subject, wanted + done + fence FROM obligations WHERE duty = $1");
         statement.bind(Duty::Incident).all(&mut self.pool.reader().await?).await
+    }
+
+    /// As [`Store::campaign_revisions`], for those whose number may have grown within the last `period`.
+    pub async fn recent_campaign_revisions(&self, period: Duration) -> Result<Vec<(CampaignId, i64)>, Error> {
+        // The duty is spelled out, since the index is on that condition.
+        const REVISIONS: &str = "SELECT subject, wanted + done + fence FROM obligations WHERE duty = 'incident'";
+        let statement = sql(format!("{REVISIONS} AND done < wanted UNION {REVISIONS} AND sealed_at >= {{now}} - $1"));
+        statement.bind(period).all(&mut self.pool.reader().await?).await
     }
 
     /// A campaign's status.
@@ -156,27 +164,19 @@ impl Store {
 }
 
 async fn tally(session: &mut Session, seq: i64, id: CampaignId) -> Result<Vec<Quarantine>, Error> {
-    let agents = sql("SELECT agent FROM quarantines WHERE campaign = $1").bind(seq).all::<(Name,)>(session).await?;
-    let rows = sql("SELECT agent, severity, settlement, count(*), max(recorded_at) FROM (
-                        SELECT (SELECT agent FROM runs WHERE seq = run) AS agent, max(severity) AS severity,
-                            max(settlement) AS settlement, min(recorded_at) AS recorded_at
-                        FROM verdicts WHERE campaign = $1 GROUP BY run) AS decisions
-                    GROUP BY agent, severity, settlement")
+    // One statement, so that the counts are those of the findings up to that time.
+    let rows = sql("SELECT q.agent, as_of, reason, settlement, decisions FROM quarantines q
+                    LEFT JOIN shares s ON s.campaign = q.campaign AND s.agent = q.agent WHERE q.campaign = $1")
     .bind(seq)
-    .all::<(Name, usize, Settlement, u64, Timestamp)>(session)
+    .all::<(Name, Timestamp, Option<Reason>, Option<Settlement>, Option<u64>)>(session)
     .await?;
-
-    let empty = |agent: &Name| Quarantine {
-        name: QuarantineName::of(id, agent),
-        agent: agent.clone(),
-        tally: Tally::default(),
-        as_of: Timestamp::UNIX_EPOCH,
-    };
-    let mut holds: BTreeMap<_, _> = agents.iter().map(|(agent,)| (agent.clone(), empty(agent))).collect();
-    for (agent, severity, settlement, count, newest) in rows {
-        let hold = holds.entry(agent).or_insert_with_key(empty);
-        hold.tally.add(*SEVERITIES.get(severity).ok_or(Error::Unreadable("severity"))?, settlement, count);
-        hold.as_of = hold.as_of.max(newest);
+    let mut holds = BTreeMap::new();
+    for (agent, as_of, reason, settlement, decisions) in rows {
+        let empty = Quarantine { name: QuarantineName::of(id, &agent), agent, tally: Tally::default(), as_of };
+        let hold = holds.entry(empty.agent.clone()).or_insert(empty);
+        if let (Some(reason), Some(settlement), Some(decisions)) = (reason, settlement, decisions) {
+            hold.tally.add(reason.state(), settlement, decisions);
+        }
     }
     Ok(holds.into_values().collect())
 }

@@ -21,6 +21,8 @@ pub struct Entry {
     body: Vec<u8>,
     unproven: BTreeSet<Unproven>,
     pub(crate) index: BTreeMap<Urn, Reliance>,
+    /// The decisions that it used or called.
+    pub(crate) uses: BTreeMap<Urn, (DecisionRef, Reliance)>,
     /// How it answers to holds on its agent.
     itself: (Urn, Reliance),
     pub(crate) revision: usize,
@@ -45,19 +47,29 @@ impl Entry {
     /// The receipt of a compiled run.
     pub fn new(receipt: Receipt, run: &Run) -> Self {
         let origin = [&run.trace_id.0[..], &run.span_id.0].concat();
-        Self { revision: run.revision, origin, if_taken: Some(run.ambiguous()), ..Self::whole(receipt) }
+        Self { if_taken: Some(run.ambiguous()), ..Self::revisable(receipt, origin, run.revision) }
+    }
+
+    /// A receipt that one from the same `origin`, with a higher `revision`, corrects.
+    pub fn revisable(receipt: Receipt, origin: Vec<u8>, revision: usize) -> Self {
+        Self { revision, origin, ..Self::whole(receipt) }
     }
 
     /// A receipt that no later span can correct.
     pub fn whole(receipt: Receipt) -> Self {
         let claims = Claims::of(receipt.payload());
         let index = Influence::of(receipt.payload(), &claims).assets;
+        let callee = Reliance::on_callee(receipt.payload(), &claims);
+        let callees: Vec<_> = claims.child_runs.iter().map(subjects::run).collect();
+        let used =
+            |(asset, reliance): (&Urn, &Reliance)| Some((asset.clone(), (DecisionRef::of(asset)?, reliance.clone())));
+        let uses = callees.iter().map(|run| (run, &callee)).chain(&index).filter_map(used).collect();
         let Payload { run, agent, .. } = receipt.payload();
         // To the millisecond, as the scan will find it.
         let ended_at = Timestamp::from_millisecond(run.time().as_millisecond()).unwrap_or(Timestamp::MIN);
         let itself = (subjects::agent(&agent.id), Reliance::on_itself(&run.run_id, ended_at, claims.corrected_for));
         let (body, origin) = (receipt.to_json(), receipt.id().0.0.into());
-        Self { receipt, body, unproven: claims.unproven, index, itself, revision: 0, origin, if_taken: None }
+        Self { receipt, body, unproven: claims.unproven, index, uses, itself, revision: 0, origin, if_taken: None }
     }
 
     /// Everything by which a campaign can reach it.
@@ -88,9 +100,7 @@ impl Store {
         staged: &[Staged],
         term: Duration,
     ) -> Result<Vec<Registered>, Error> {
-        let uses_decisions =
-            entries.iter().flat_map(|entry| entry.index.keys()).any(|asset| DecisionRef::of(asset).is_some());
-        let mut session = if uses_decisions { self.pool.barrier().await? } else { self.pool.shared().await? };
+        let mut session = self.pool.shared().await?;
         let results = insert(&mut session, entries, term).await?;
         let taken = entries.iter().zip(&results).filter(|(_, result)| **result == Registered::Ambiguous);
         let refusals: Vec<_> =
@@ -119,19 +129,21 @@ pub(crate) async fn insert(session: &mut Session, entries: &[Entry], term: Durat
 
     activity::count_new(session, fresh.iter().map(|(seq, entry)| (*seq, entry.receipt.payload().run.time())).collect())
         .await?;
-    sql("INSERT INTO receipts (id, run, unproven, body, registered_at)
-         SELECT id, run, gaps, body, {now} FROM {batch} WHERE true ON CONFLICT DO NOTHING")
+    let earlier = sql("INSERT INTO receipts (id, run, unproven, body, registered_at)
+                       SELECT id, run, gaps, body, {now} FROM {batch} WHERE true ON CONFLICT DO NOTHING
+                       RETURNING (SELECT run FROM receipts r WHERE r.run = receipts.run AND r.id <> receipts.id LIMIT 1)")
     .column("id", fresh.iter().map(|(_, entry)| entry.receipt.id()))
     .column("run", fresh.iter().map(|(seq, _)| *seq))
     .column("gaps", fresh.iter().map(|(_, entry)| Json(&entry.unproven)))
     .column("body", fresh.iter().map(|(_, entry)| entry.body.clone()))
-    .run(session)
+    .all::<(Option<i64>,)>(session)
     .await?;
     index_dependencies(session, &fresh).await?;
+    index_uses(session, &fresh).await?;
     let ids: Vec<_> = fresh.iter().map(|(_, entry)| entry.receipt.id().0).collect();
     let leases = obligations::request_once(session, Duty::Receipt, ids, term).await?;
     watchlist::watch(session, fresh.iter().flat_map(|(_, entry)| entry.index.keys()).collect()).await?;
-    arrivals::assess_all(session, &fresh).await?;
+    arrivals::assess_all(session, &fresh, &earlier.into_iter().filter_map(|(run,)| run).collect()).await?;
 
     let mut leases: HashMap<_, _> = leases.into_iter().map(|lease| (ReceiptId(lease.subject), lease)).collect();
     let granted: Vec<_> = entries.iter().map(|entry| leases.remove(&entry.receipt.id())).collect();
@@ -172,13 +184,29 @@ async fn advance_runs(session: &mut Session, entries: &BTreeMap<&Name, &Entry>) 
 async fn index_dependencies(session: &mut Session, fresh: &[(i64, &Entry)]) -> Result<(), Error> {
     let rows: Vec<_> =
         fresh.iter().flat_map(|(seq, entry)| entry.index.iter().map(|read| (*seq, entry.revision, read))).collect();
-    sql("INSERT INTO dependencies (asset, run, revision, reliance)
-         SELECT asset, run, revision, reliance FROM {batch} WHERE true
-         ON CONFLICT (asset, run) DO UPDATE SET revision = excluded.revision, reliance = excluded.reliance")
+    sql("INSERT INTO dependencies (asset, run, revision, reliance, first_read, last_read)
+         SELECT asset, run, revision, reliance, first_read, last_read FROM {batch} WHERE true
+         ON CONFLICT (asset, run) DO UPDATE SET revision = excluded.revision, reliance = excluded.reliance,
+             first_read = excluded.first_read, last_read = excluded.last_read")
     .column("asset", rows.iter().map(|(.., (asset, _))| asset_key(asset)))
     .column("run", rows.iter().map(|(seq, ..)| *seq))
     .column("revision", rows.iter().map(|(_, revision, _)| *revision))
     .column("reliance", rows.iter().map(|(.., (_, reliance))| Json(reliance)))
+    .column("first_read", rows.iter().map(|(.., (_, reliance))| reliance.since().unwrap_or(Timestamp::MIN)))
+    .column("last_read", rows.iter().map(|(.., (_, reliance))| reliance.until().unwrap_or(Timestamp::MAX)))
+    .run(session)
+    .await
+}
+
+async fn index_uses(session: &mut Session, fresh: &[(i64, &Entry)]) -> Result<(), Error> {
+    let rows: Vec<_> =
+        fresh.iter().flat_map(|(seq, entry)| entry.uses.iter().map(|used| (*seq, entry.revision, used))).collect();
+    sql("INSERT INTO uses (used, run, revision, reliance) SELECT used, run, revision, reliance FROM {batch} WHERE true
+         ON CONFLICT (used, run) DO UPDATE SET revision = excluded.revision, reliance = excluded.reliance")
+    .column("used", rows.iter().map(|(.., (name, _))| asset_key(name)))
+    .column("run", rows.iter().map(|(seq, ..)| *seq))
+    .column("revision", rows.iter().map(|(_, revision, _)| *revision))
+    .column("reliance", rows.iter().map(|(.., (_, (_, reliance)))| Json(reliance)))
     .run(session)
     .await
 }

@@ -217,7 +217,10 @@ async fn hand_over_findings(
 ) -> Result<(), Error> {
     let ids: Vec<_> = links.iter().map(|(_, link)| link.successor).collect();
     let successors = decisions::by_receipt(session, &ids).await?;
-    let mut hits = Vec::new();
+    // A successor now answers to its source's names too, so what holds it reaches the source's users.
+    let held = successors.values().flat_map(|it| it.open_findings().map(|on| ((on.campaign_seq, on.campaign), it.run)));
+    let held = held.collect();
+    let mut hits = crate::uses::followers(session, &held).await?;
     for (source, link) in links {
         let successor = successors.get(&link.successor).ok_or(Error::Unreadable("successor receipt"))?;
         hits.extend(source.open_findings().filter(|finding| finding.campaign != settled).map(|finding| Hit {

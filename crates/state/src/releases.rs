@@ -25,11 +25,11 @@ impl Store {
         if new.is_none() {
             return Ok(Ok(()));
         }
-        let runs = sql("INSERT INTO released (campaign, run, release)
-                        SELECT DISTINCT campaign, run, $1 FROM verdicts
+        let runs = sql("INSERT INTO released (campaign, run, release, severity)
+                        SELECT campaign, run, $1, max(severity) FROM verdicts
                         WHERE campaign = (SELECT seq FROM campaigns WHERE id = $2) AND settlement = 'OPEN' AND recorded_at <= $3
                             AND ($4 IS NULL OR $4 = (SELECT agent FROM runs WHERE seq = run))
-                        RETURNING run")
+                        GROUP BY campaign, run RETURNING run")
         .bind(terms.id())
         .bind(terms.campaign)
         .bind(terms.as_of)

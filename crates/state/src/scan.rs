@@ -2,22 +2,27 @@
 //!
 //! A receipt that comes later is assessed as it is registered, so the scan only has to cover those
 //! that committed before the change did. Each page commits with its cursor, for whoever goes on.
+//! When a campaign's span moves it is scanned again, and this time its verdicts replace the old ones.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use glassbox_dbom::Name;
 use glassbox_materiality::subjects::{self, DecisionRef};
-use glassbox_materiality::{CampaignId, POLICY_VERSION, Reach, Reliance, Route, Settlement, Tally, Target, assess};
+use glassbox_materiality::{CampaignId, POLICY_VERSION, Reliance, Route, Span, Target, assess};
 use jiff::Timestamp;
 
-use crate::campaigns::UNENDED;
-use crate::findings::{self, Hit, Reader};
+use crate::findings::{self, CampaignKey, Ledger, Reader};
 use crate::obligations::Cursor;
 use crate::receipts::asset_key;
 use crate::sql::{Json, Session, sql};
-use crate::{Duty, Error, Lease, Store, audit, obligations, uses};
+use crate::{Duty, Error, Lease, Store, audit, obligations, targets, uses};
 
-const PREDICTION_PAGE: usize = 5000;
+/// The runs that a verdict on one target has to be given on.
+pub(crate) struct Scan {
+    pub target: Target,
+    /// If the span has moved: the campaign, and the earliest read that it can ever have held.
+    pub revising: Option<(i64, Option<Timestamp>)>,
+}
 
 impl Store {
     /// Assesses the next `page` receipts of a leased campaign. Returns whether more may remain.
@@ -25,105 +30,108 @@ impl Store {
         let id = CampaignId(lease.subject);
         let mut session = self.pool.shared().await?;
         let Cursor { step, after } = obligations::hold(&mut session, lease).await?;
-        let next = sql("SELECT seq, step, horizon, body FROM campaigns JOIN targets ON campaign = seq
-                        WHERE id = $1 AND step >= $2 ORDER BY step LIMIT 1")
+        // Past the last step this gives the last target again.
+        let row = sql("SELECT seq, step, body, span FROM campaigns JOIN targets ON campaign = seq
+                       WHERE id = $1 AND step <= $2 ORDER BY step DESC LIMIT 1")
         .bind(id)
         .bind(step)
-        .first::<(i64, i64, i64, Json<Target>)>(&mut session)
+        .first::<(i64, i64, Json<Target>, Option<Json<Span>>)>(&mut session)
         .await?;
-        let Some((seq, step, horizon, Json(target))) = next else {
+        let (seq, found, body, moved) = row.ok_or(Error::Unreadable("campaign"))?;
+        let revising = moved.is_some().then_some((seq, body.0.span.since));
+        if found < step {
+            if revising.is_some() {
+                prune(&mut session, (seq, id)).await?;
+            }
             finish(&mut session, lease).await?;
             return session.commit().await.map(|()| false);
-        };
-
-        let ended = target.until.is_none() && horizon != UNENDED;
-        let target = until(target, horizon);
-        let readers = readers(&mut session, &target, after, page).await?;
-        let last = readers.last().map(|reader| reader.run).filter(|_| readers.len() == page);
-        let hits = readers.iter().map(|reader| reader.hit((seq, id), step, assess(&reader.reliance, id, &target)));
-        let (hits, spared): (Vec<Hit>, Vec<Hit>) = hits.partition(|hit| hit.assessment.quarantines());
-        if ended {
-            findings::withdraw(&mut session, (seq, id), step, spared.iter().map(|hit| hit.run).collect()).await?;
         }
-        findings::record(&mut session, hits).await?;
+
+        let scan = Scan { target: targets::current(body, moved), revising };
+        let readers = scan.readers(&mut session, after, page).await?;
+        let last = readers.last().map(|reader| reader.run).filter(|_| readers.len() == page);
+        let hits = readers.iter().map(|it| it.hit((seq, id), step, assess(&it.reliance, id, &scan.target))).collect();
+        if revising.is_some() && !readers.is_empty() {
+            let mut ledger = Ledger::open(&mut session).await?;
+            ledger.revise(&mut session, (seq, id), hits).await?;
+            ledger.close(&mut session).await?;
+        } else {
+            findings::record(&mut session, hits).await?;
+        }
         let cursor = last.map_or(Cursor { step: step + 1, after: 0 }, |after| Cursor { step, after });
         obligations::advance(&mut session, lease, cursor).await?;
         session.commit().await.map(|()| true)
     }
-
-    /// What a campaign would hold, by agent. Nothing is stored.
-    pub async fn predict(&self, reach: &Reach) -> Result<BTreeMap<Name, Tally>, Error> {
-        let session = &mut self.pool.reader().await?;
-        let campaign = (0, reach.change.campaign());
-        let mut worst = HashMap::new();
-        for target in reach.targets() {
-            let mut after = 0;
-            while let page = readers(session, &target, after, PREDICTION_PAGE).await?
-                && let Some(last) = page.last()
-            {
-                after = last.run;
-                let mut hits: Vec<_> =
-                    page.iter().map(|it| it.hit(campaign, 0, assess(&it.reliance, campaign.1, &target))).collect();
-                while !hits.is_empty() {
-                    hits.retain(|hit| {
-                        let (state, is_new) = (hit.assessment.state(), !worst.contains_key(&hit.run));
-                        if hit.assessment.quarantines() {
-                            let (_, known) = worst.entry(hit.run).or_insert((hit.agent.clone(), state));
-                            *known = state.max(*known);
-                        }
-                        is_new && hit.assessment.quarantines()
-                    });
-                    hits = uses::followers(session, hits.iter().map(|hit| (hit.campaign, hit.run)).collect()).await?;
-                }
-            }
-        }
-        let mut tallies = BTreeMap::<Name, Tally>::new();
-        for (agent, state) in worst.into_values() {
-            tallies.entry(agent).or_default().add(state, Settlement::Open, 1);
-        }
-        Ok(tallies)
-    }
 }
 
-/// A stored target, with the end that its condition has come to since.
-pub(crate) fn until(target: Target, horizon: i64) -> Target {
-    Target { until: target.until.or(Timestamp::from_millisecond(horizon).ok()), ..target }
-}
-
-/// The next runs that rely on a target and have no successor.
-async fn readers(session: &mut Session, target: &Target, after: i64, page: usize) -> Result<Vec<Reader>, Error> {
-    if target.route != Route::Held {
-        let rows = sql("SELECT run, revision, (SELECT agent FROM runs WHERE seq = d.run), reliance FROM dependencies d
-                        WHERE asset = $1 AND run > $2 AND NOT EXISTS (SELECT 1 FROM supersessions WHERE run = d.run)
-                        ORDER BY run LIMIT $3")
-        .bind(asset_key(&target.asset))
+impl Scan {
+    /// The next runs that have no successor and may fall in the span, or that have a finding to revise.
+    pub async fn readers(&self, session: &mut Session, mut after: i64, page: usize) -> Result<Vec<Reader>, Error> {
+        let (asset, span) = (asset_key(&self.target.asset), self.target.span);
+        if self.target.route == Route::Held {
+            return self.held(session, after, page).await;
+        }
+        if let (0, Some(since)) = (after, self.revising.map_or(span.since, |(_, since)| since)) {
+            // The sum keeps the planner from walking the runs in order until it meets a recent one.
+            let statement = sql("SELECT min(run + 0) FROM dependencies WHERE asset = $1 AND last_read >= $2");
+            let first = statement.bind(asset.clone()).bind(since).first::<(Option<i64>,)>(session).await?;
+            let Some((Some(first),)) = first else { return Ok(Vec::new()) };
+            after = first - 1;
+        }
+        let revisable = self
+            .revising
+            .map_or("", |_| "OR (SELECT run FROM findings WHERE campaign = $6 AND run = d.run LIMIT 1) IS NOT NULL");
+        let rows = sql(format!(
+            "SELECT run, revision, (SELECT agent FROM runs WHERE seq = d.run), reliance FROM dependencies d
+             WHERE asset = $1 AND run > $2 AND (last_read + 0 >= $4 AND first_read <= $5
+                 AND NOT EXISTS (SELECT 1 FROM supersessions WHERE run = d.run) {revisable})
+             ORDER BY run LIMIT $3"
+        ))
+        .bind(asset)
         .bind(after)
         .bind(page)
+        .bind(span.since.unwrap_or(Timestamp::MIN))
+        .bind(targets::horizon(&span))
+        .bind(self.revising.map(|(campaign, _)| campaign))
         .all(session)
         .await?;
-        return Ok(rows
+        Ok(rows
             .into_iter()
             .map(|(run, revision, agent, Json(reliance))| Reader { run, revision, agent, reliance })
-            .collect());
+            .collect())
     }
-    let statement = |held| {
-        sql(format!(
-            "SELECT seq, revision, agent, run_id, ended_at FROM runs
-             WHERE {held} AND seq > $2 AND NOT EXISTS (SELECT 1 FROM supersessions WHERE run = seq) ORDER BY seq LIMIT $3"
-        ))
-    };
-    let statement = match DecisionRef::of(&target.asset) {
-        Some(DecisionRef::Receipt(id)) => statement("seq = (SELECT run FROM receipts WHERE id = $1)").bind(id),
-        _ => statement("agent = $1").bind(subjects::agent_of(&target.asset)),
-    };
-    let rows = statement.bind(after).bind(page).all::<(i64, usize, Name, Name, Timestamp)>(session).await?;
-    let reader = |(run, revision, agent, run_id, ended_at)| Reader {
-        run,
-        revision,
-        agent,
-        reliance: Reliance::on_itself(&run_id, ended_at, BTreeSet::new()),
-    };
-    Ok(rows.into_iter().map(reader).collect())
+
+    async fn held(&self, session: &mut Session, after: i64, page: usize) -> Result<Vec<Reader>, Error> {
+        let statement = |held| {
+            sql(format!(
+                "SELECT seq, revision, agent, run_id, ended_at FROM runs
+                 WHERE {held} AND seq > $2 AND ended_at BETWEEN $4 AND $5
+                     AND NOT EXISTS (SELECT 1 FROM supersessions WHERE run = seq) ORDER BY seq LIMIT $3"
+            ))
+        };
+        let Target { asset, span, .. } = &self.target;
+        let statement = match DecisionRef::of(asset) {
+            Some(DecisionRef::Receipt(id)) => statement("seq = (SELECT run FROM receipts WHERE id = $1)").bind(id),
+            _ => statement("agent = $1").bind(subjects::agent_of(asset)),
+        };
+        let statement =
+            statement.bind(after).bind(page).bind(span.since.unwrap_or(Timestamp::MIN)).bind(targets::horizon(span));
+        let reader = |(run, revision, agent, run_id, ended_at): (_, _, _, Name, _)| Reader {
+            run,
+            revision,
+            agent,
+            reliance: Reliance::on_itself(&run_id, ended_at, BTreeSet::new()),
+        };
+        Ok(statement.all(session).await?.into_iter().map(reader).collect())
+    }
+}
+
+/// Frees the decisions that were held only on account of one that the new span has freed.
+async fn prune(session: &mut Session, campaign: CampaignKey) -> Result<(), Error> {
+    let mut ledger = Ledger::open(session).await?;
+    let unfounded = uses::unfounded(session, campaign.0).await?;
+    ledger.withdraw(session, campaign, &unfounded).await?;
+    ledger.close(session).await
 }
 
 async fn finish(session: &mut Session, lease: &Lease) -> Result<(), Error> {

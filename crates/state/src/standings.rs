@@ -1,7 +1,7 @@
 //! An index over verdicts, so that browsing costs the same however many decisions a campaign has hit.
 //!
 //! It is brought up to date in each transaction that adds or settles a finding. Lists and counts read it.
-//! Nothing that holds, releases or recovers a decision does.
+//! Whether one decision is held, released or recovered is always read from the verdicts.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

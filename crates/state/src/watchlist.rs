@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use glassbox_dbom::{Digest, Urn};
+use glassbox_materiality::Change;
 use glassbox_materiality::subjects::DecisionRef;
 
-use crate::campaigns::UNENDED;
 use crate::receipts::asset_key;
-use crate::sql::{Session, sql};
+use crate::sql::{Json, Session, sql};
+use crate::targets::UNENDED;
 use crate::{Duty, Error, Store, obligations};
 
 /// An asset that is watched.
@@ -36,27 +37,44 @@ impl Store {
         Ok(rows.into_iter().map(|(asset, baseline)| Watched { asset, baseline }).collect())
     }
 
-    /// Saves baselines.
-    pub async fn save_baselines(&self, watched: Vec<Watched>) -> Result<(), Error> {
-        if watched.is_empty() {
-            return Ok(());
+    /// Gives each asset a new baseline, unless it no longer has the one that was read. Returns the subjects
+    /// of those that another writer got to first.
+    pub async fn replace_baselines(&self, changes: Vec<(Watched, Vec<u8>)>) -> Result<Vec<Digest>, Error> {
+        if changes.is_empty() {
+            return Ok(Vec::new());
         }
-        sql("UPDATE assets SET baseline = batch.seen FROM {batch} WHERE id = batch.subject")
-            .column("subject", watched.iter().map(|watched| Watched::subject(&watched.asset)))
-            .column("seen", watched.into_iter().map(|watched| watched.baseline))
-            .run(&mut self.pool.writer().await?)
-            .await
+        let subjects: Vec<_> = changes.iter().map(|(watched, _)| Watched::subject(&watched.asset)).collect();
+        let (old, new): (Vec<_>, Vec<_>) = changes.into_iter().map(|(watched, new)| (watched.baseline, new)).unzip();
+        let saved = sql("UPDATE assets SET baseline = batch.seen FROM {batch}
+                         WHERE id = batch.subject AND baseline IS NOT DISTINCT FROM batch.known RETURNING id")
+        .column("subject", subjects.iter().copied())
+        .column("known", old)
+        .column("seen", new)
+        .all::<(Digest,)>(&mut self.pool.writer().await?)
+        .await?;
+        let saved = BTreeSet::from_iter(saved);
+        Ok(subjects.into_iter().filter(|subject| !saved.contains(&(*subject,))).collect())
     }
 
-    /// The incidents that are taken to be open on each of `assets`.
-    pub async fn open_incidents(&self, assets: &[&Urn]) -> Result<Vec<(Urn, Urn)>, Error> {
-        sql("SELECT DISTINCT batch.urn, source FROM {batch} CROSS JOIN targets t JOIN campaigns c ON seq = campaign
-             WHERE t.asset = batch.id AND horizon = $1 AND c.asset = t.asset AND source LIKE 'urn:li:incident:%'")
+    /// Starts watching assets that no decision read, but whose changes would reach one that was.
+    pub async fn watch(&self, assets: BTreeSet<&Urn>) -> Result<(), Error> {
+        if assets.is_empty() {
+            return Ok(());
+        }
+        let mut session = self.pool.transaction().await?;
+        watch(&mut session, assets).await?;
+        session.commit().await
+    }
+
+    /// The conditions that reach any of `assets`, from whichever asset, and are taken to last still.
+    pub async fn unended(&self, assets: &[&Urn]) -> Result<Vec<Change>, Error> {
+        let rows = sql("SELECT change FROM campaigns WHERE seq IN (
+                            SELECT campaign FROM {batch} CROSS JOIN targets WHERE asset = batch.reached AND horizon = $1)")
         .bind(UNENDED)
-        .column("urn", assets.iter().map(|&asset| asset.clone()))
-        .column("id", assets.iter().map(|asset| asset_key(asset)))
+        .column("reached", assets.iter().map(|asset| asset_key(asset)))
         .all(&mut self.pool.reader().await?)
-        .await
+        .await?;
+        Ok(rows.into_iter().map(|(Json(change),)| change).collect())
     }
 
     /// Owes a comparison of every watched asset with the catalog, because events may have been lost.

@@ -1,5 +1,6 @@
 //! Receipts, built a word at a time.
 
+use glassbox_dbom::receipt::EvidenceState;
 use glassbox_dbom::{Call, Callee, Claims, Digest, DigestObject, Name, Payload, Receipt, Signer, Stamp, Urn};
 use glassbox_dbom::{TrustPolicy, TrustedSigner, value_digest};
 use glassbox_state::Entry;
@@ -109,6 +110,26 @@ impl Decision {
     pub fn answered(self, (kind, name): (Callee, &str), arguments: &Value, result: &Value, reads: &[usize]) -> Self {
         let (name, arguments, result) = (Name::new(name), value_digest(arguments), Some(value_digest(result)));
         self.claiming(|claims| claims.calls.push(Call { kind, name, arguments, result, reads: reads.to_vec() }))
+    }
+
+    /// It reads a field on its own word alone.
+    #[must_use]
+    pub fn declares(self, urn: &Urn, time: Timestamp) -> Self {
+        self.reads(urn, time).with(|payload| {
+            payload.evidence.last_mut().expect("it has just read").state = EvidenceState::Declared;
+        })
+    }
+
+    /// It calls the sub-agent whose run is `run_id`.
+    #[must_use]
+    pub fn delegates_to(self, run_id: &str) -> Self {
+        self.claiming(|claims| claims.child_runs.extend([Name::new(run_id)]))
+    }
+
+    /// It matters for `minutes` after it ends.
+    #[must_use]
+    pub fn lives(self, minutes: u32) -> Self {
+        self.claiming(|claims| claims.lifetime_seconds = Some(minutes * 60))
     }
 
     /// With other claims.

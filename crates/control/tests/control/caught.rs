@@ -143,27 +143,18 @@ async fn a_change_on_a_dbt_sibling_reaches_the_readers_of_the_table() {
     assert_eq!(world.state(reader).await, Stale);
 }
 
-async fn derive(world: &World, table: &str, from: &str, by_field: Option<(&str, &str)>) {
-    let fields = by_field.map(|(source, product)| {
-        let (upstreams, downstreams) = ([dataset(from).field(source)], [dataset(table).field(product)]);
-        json!({"upstreamType": "FIELD_SET", "upstreams": upstreams, "downstreamType": "FIELD", "downstreams": downstreams})
-    });
-    let lineage = json!({"upstreams": [{"dataset": dataset(from), "type": "TRANSFORMED"}], "fineGrainedLineages": Vec::from_iter(fields)});
-    world.write(&dataset(table), "upstreamLineage", lineage).await;
-}
-
 #[tokio::test]
 async fn bad_data_flows_downstream_by_field_for_three_steps_of_the_lineage_of_its_day() {
     let mut world = World::new(Sqlite).await;
     assert_amounts(&world).await;
-    derive(&world, "daily", "orders", Some(("amount", "total"))).await;
-    derive(&world, "regions", "orders", Some(("country", "region"))).await;
+    world.derive("daily", "orders", Some(("amount", "total"))).await;
+    world.derive("regions", "orders", Some(("country", "region"))).await;
     for (table, from) in [("weekly", "daily"), ("monthly", "weekly"), ("yearly", "monthly"), ("orders", "weekly")] {
-        derive(&world, table, from, None).await;
+        world.derive(table, from, None).await;
     }
     world.run_assertion(&dataset("orders"), "FAILURE", at(20)).await;
     world.settle().await;
-    derive(&world, "drawn_later", "orders", None).await;
+    world.derive("drawn_later", "orders", None).await;
     world.run_assertion(&dataset("orders"), "FAILURE", at(30)).await;
     world.settle().await;
 
@@ -185,4 +176,73 @@ async fn bad_data_flows_downstream_by_field_for_three_steps_of_the_lineage_of_it
             "{table}.{field}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_deprecated_column_holds_its_own_readers_until_it_is_restored() {
+    let mut world = World::new(Sqlite).await;
+    let mut readers = Vec::new();
+    for field in ["amount", "country", "id"] {
+        readers.push(world.register(&decision(field).reads(&orders(field), soon())).await);
+    }
+    for (field, deprecated) in [("amount", true), ("country", true), ("country", false)] {
+        world.write(&orders(field), "deprecation", deprecation(deprecated)).await;
+    }
+    world.write(&orders("id"), "status", json!({"removed": true})).await;
+    world.settle().await;
+    for (reader, expected) in readers.into_iter().zip([Stale, Unaffected, Unaffected]) {
+        assert_eq!(world.state(reader).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_deprecated_model_or_tool_holds_the_runs_that_list_it() {
+    let model = urn("urn:li:mlModel:(urn:li:dataPlatform:openai,gpt,PROD)");
+    let tool = urn("urn:li:dataJob:(urn:li:dataFlow:(mcp,shop,PROD),refund)");
+    let mut world = World::new(Sqlite).await;
+    let component = |urn| json!([{"id": "it", "datahub_urn": urn}]);
+    let by_model = decision("model").with(|it| it.models = serde_json::from_value(component(&model)).unwrap());
+    let by_tool = decision("tool").with(|it| it.tools = serde_json::from_value(component(&tool)).unwrap());
+    let (by_model, by_tool) = (world.register(&by_model).await, world.register(&by_tool).await);
+    for (asset, expected) in [(model, [Stale, Unaffected]), (tool, [Stale, Stale])] {
+        world.write(&asset, "deprecation", deprecation(true)).await;
+        world.settle().await;
+        assert_eq!([world.state(by_model).await, world.state(by_tool).await], expected, "{asset}");
+    }
+}
+
+#[tokio::test]
+async fn an_incident_that_is_reopened_or_gains_an_asset_catches_new_reads() {
+    let (mut world, late) = (World::new(Sqlite).await, urn("urn:li:incident:late"));
+    let first = world.register(&decision("first").reads(&dataset("orders"), soon())).await;
+    let second = world.register(&decision("second").reads(&dataset("other"), soon())).await;
+    let mut wider = incident("SQL", "ACTIVE", &dataset("orders"));
+    wider["entities"] = json!([dataset("orders"), dataset("other")]);
+    for (info, expected) in [
+        (incident("SQL", "ACTIVE", &dataset("orders")), [Stale, Unaffected]),
+        (incident("SQL", "RESOLVED", &dataset("orders")), [Unaffected, Unaffected]),
+        (incident("SQL", "ACTIVE", &dataset("orders")), [Stale, Unaffected]),
+        (wider, [Stale, Stale]),
+    ] {
+        world.write(&late, "incidentInfo", info).await;
+        world.settle().await;
+        assert_eq!([world.state(first).await, world.state(second).await], expected);
+    }
+    assert_eq!(world.reasons(first).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_failed_freshness_assertion_is_a_freshness_incident() {
+    let mut world = World::new(Sqlite).await;
+    world.write(&assertion(), "assertionInfo", json!({"type": "FRESHNESS"})).await;
+    let reader = world.register(&decision("r").reads(&orders("amount"), at(1))).await;
+    world.run_assertion(&dataset("orders"), "FAILURE", at(2)).await;
+    world.settle().await;
+    assert_eq!(world.reasons(reader).await, [FreshnessRequirementNotRecorded]);
+}
+
+#[tokio::test]
+async fn a_new_case_hides_no_other_change() {
+    after_schema_change("amount", schema(&[("AMOUNT", "int")]), schema(&[("amount", "text")])).await;
+    after_schema_change("amount", schema(&[("AMOUNT", "int"), ("Amount", "int")]), schema(&[("amount", "int")])).await;
 }

@@ -16,7 +16,7 @@ async fn cosmetic_changes_hold_nothing_and_write_nothing() {
     world.register(&decision("vague").reads(&table, at(1)).reads(&fresh, at(1))).await;
     world.settle().await;
 
-    let mut reingested = schema(&[("country", "text"), ("amount", "int")]);
+    let mut reingested = schema(&[("COUNTRY", "text"), ("amount", "int")]);
     reingested["lastModified"] = json!({"time": 99, "actor": "urn:li:corpuser:etl"});
     reingested["fields"][1]["description"] = json!("in cents");
     reingested["fields"][1]["globalTags"] = json!({"tags": [{"tag": "urn:li:tag:money"}]});

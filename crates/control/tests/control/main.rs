@@ -5,6 +5,8 @@
 mod caught;
 mod clinic;
 mod ignored;
+mod intake;
+mod lineage;
 mod progress;
 mod recovery;
 mod repair;

@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex};
 use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
+use glassbox_control::acts;
+use glassbox_materiality::Hold;
 use glassbox_publisher::Webhook;
 use glassbox_state::{Due, Duty};
 use glassbox_test_support::{Engine, at, dataset, decision};
@@ -57,4 +59,20 @@ async fn owners_are_told_once_by_a_signed_request_that_is_retried_until_it_is_ac
         .chain_update(body)
         .verify_slice(&signature.unwrap())
         .unwrap();
+}
+
+#[tokio::test]
+async fn a_hold_on_an_agent_is_sent_with_no_owners() {
+    let (sender, mut notices) = tokio::sync::mpsc::unbounded_channel();
+    let url = serve(axum::Router::new().route("/", post(async move |body: Bytes| sender.send(body).unwrap()))).await;
+    let mut world = World::new(Engine::Sqlite).await;
+    let webhook = Webhook::new(url.parse().unwrap(), "shared".into()).unwrap();
+    world.register(&decision("r")).await;
+    let hold = Hold::Agent { agent: "pricer".parse().unwrap(), since: None, until: at(1) };
+    acts::hold(world.store(), hold, "bad prompt".to_owned()).await.unwrap().unwrap();
+    world.settle().await;
+    world.publisher.clone().with_webhook(Some(webhook)).work(Duty::Routing, Due::Eventually, 9).await.unwrap();
+
+    let notice: Value = serde_json::from_slice(&notices.try_recv().unwrap()).unwrap();
+    assert_eq!((&notice["change_kind"], &notice["owner_urns"]), (&json!("DECISION_HELD"), &json!([])));
 }

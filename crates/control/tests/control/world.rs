@@ -7,7 +7,7 @@ use glassbox_datahub::{Client, Endpoint, Write, http_client};
 use glassbox_dbom::{ReceiptId, Urn};
 use glassbox_materiality::{Reason, State};
 use glassbox_publisher::Publisher;
-use glassbox_state::{Due, Duty, Store};
+use glassbox_state::{Campaign, Due, Duty, Store};
 use glassbox_test_support::{Database, Decision, Engine, dataset};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -33,8 +33,13 @@ pub async fn serve(router: axum::Router) -> String {
 impl World {
     /// A world with the table `orders (amount, country)`.
     pub async fn new(engine: Engine) -> Self {
+        Self::behind(engine, |catalog| catalog).await
+    }
+
+    /// The same, with something between GlassBox and the catalog.
+    pub async fn behind(engine: Engine, proxy: impl FnOnce(axum::Router) -> axum::Router) -> Self {
         let (database, catalog) = (Database::new(engine).await, Catalog::in_memory());
-        let url = serve(catalog.router()).await;
+        let url = serve(proxy(catalog.router())).await;
         let client = Client::new(Endpoint::new(&url.parse().unwrap(), None).unwrap());
         let decoder = Decoder::new(client.schema_registry());
         let publisher = Publisher::new(database.open().await, client, Duration::from_mins(1));
@@ -122,6 +127,17 @@ impl World {
         self.store().campaign_revisions().await.unwrap().len()
     }
 
+    /// The first campaign that held anything.
+    pub async fn campaign(&self) -> Campaign {
+        let (id, _) = self.store().campaign_revisions().await.unwrap()[0];
+        self.store().campaign(id).await.unwrap().unwrap()
+    }
+
+    /// Makes `table` from the table `from`, and one field of it from one field, if they are given.
+    pub async fn derive(&self, table: &str, from: &str, by_field: Option<(&str, &str)>) {
+        self.write(&dataset(table), "upstreamLineage", lineage(table, from, by_field)).await;
+    }
+
     pub async fn run_assertion(&self, on: &Urn, result: &str, time: Timestamp) {
         let run = json!({
             "timestampMillis": time.as_millisecond(),
@@ -157,6 +173,14 @@ pub fn schema(columns: &[(&str, &str)]) -> Value {
         "platformSchema": {"com.linkedin.schema.MySqlDDL": {"tableSchema": ""}},
         "fields": columns.iter().map(field).collect::<Value>(),
     })
+}
+
+pub fn lineage(table: &str, from: &str, by_field: Option<(&str, &str)>) -> Value {
+    let fields = by_field.map(|(source, product)| {
+        let (upstreams, downstreams) = ([dataset(from).field(source)], [dataset(table).field(product)]);
+        json!({"upstreamType": "FIELD_SET", "upstreams": upstreams, "downstreamType": "FIELD", "downstreams": downstreams})
+    });
+    json!({"upstreams": [{"dataset": dataset(from), "type": "TRANSFORMED"}], "fineGrainedLineages": Vec::from_iter(fields)})
 }
 
 pub fn retyped() -> Value {

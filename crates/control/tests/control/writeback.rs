@@ -1,5 +1,7 @@
 //! Tags and incidents follow the state.
 
+use std::time::Duration;
+
 use glassbox_control::acts;
 use glassbox_datahub::{incident_urn, receipt_urn, tag};
 use glassbox_dbom::{ReceiptId, TrustPolicy, TrustedSigner};
@@ -17,12 +19,9 @@ on_both_engines!(
     a_receipt_that_datahub_refuses_holds_up_no_other,
     redelivery_reads_and_repairs_only_what_has_drifted,
     a_declared_change_holds_the_reads_in_its_window,
+    a_tag_and_an_incident_that_were_undone_by_hand_come_back_while_the_hold_lasts,
+    settling_a_campaign_does_not_bring_its_deleted_asset_back,
 );
-
-async fn campaign(world: &World) -> Campaign {
-    let (id, _) = world.store().campaign_revisions().await.unwrap()[0];
-    world.store().campaign(id).await.unwrap().unwrap()
-}
 
 async fn tags(world: &World, id: ReceiptId) -> Vec<Value> {
     let aspect = world.read(&receipt_urn(id), tag::ASPECT).await;
@@ -37,7 +36,7 @@ async fn release(world: &World, agent: &str, keys: &[&str]) -> Result<(), Releas
         TrustPolicy::new("test".parse().unwrap(), 1, vec![TrustedSigner::active(&signer("ana"), at(0).into())]);
     let file = tempfile::NamedTempFile::new().unwrap();
     serde_json::to_writer(&file, &policy.unwrap()).unwrap();
-    let Campaign { id, quarantines, .. } = campaign(world).await;
+    let Campaign { id, quarantines, .. } = world.campaign().await;
     let hold = quarantines.into_iter().find(|hold| hold.agent.as_str() == agent).unwrap();
     let (installation, reason) = (world.store().installation().clone(), "checked".to_owned());
     let terms = Terms { installation, campaign: id, agent: Some(hold.agent), as_of: hold.as_of, decisions: 1, reason };
@@ -59,7 +58,7 @@ async fn an_incident_resolves_with_its_last_finding_and_others_keep_their_edits(
     world.settle().await;
     assert_eq!(tags(&world, price).await, [tag::QUARANTINED, "urn:li:tag:reviewed"]);
 
-    let raised = incident_urn(campaign(&world).await.id);
+    let raised = incident_urn(world.campaign().await.id);
     assert_eq!(
         world.read(&dataset("orders"), "incidentsSummary").await["activeIncidentDetails"][0]["urn"],
         raised.as_str()
@@ -70,7 +69,7 @@ async fn an_incident_resolves_with_its_last_finding_and_others_keep_their_edits(
 
     assert_eq!(release(&world, "pricer", &[]).await, Err(ReleaseDenial::Unsigned));
     assert!(matches!(release(&world, "pricer", &["mallory"]).await, Err(ReleaseDenial::Untrusted(_))));
-    assert_eq!(campaign(&world).await.tally().held(), 2);
+    assert_eq!(world.campaign().await.tally().held(), 2);
     for (agent, state, stage) in [("pricer", "ACTIVE", "INVESTIGATION"), ("biller", "RESOLVED", "NO_ACTION_REQUIRED")] {
         release(&world, agent, &["ana"]).await.unwrap();
         world.settle().await;
@@ -99,7 +98,7 @@ async fn a_receipt_that_datahub_refuses_holds_up_no_other(engine: Engine) {
     for id in ids {
         assert_eq!(tags(&world, id).await, [tag::QUARANTINED]);
     }
-    assert!(campaign(&world).await.incident_raised);
+    assert!(world.campaign().await.incident_raised);
     let outcomes = world.publisher.work(Duty::Receipt, Due::Eventually, 9).await.unwrap();
     assert!(outcomes[&refused.0].as_ref().unwrap_err().contains("400"), "{outcomes:?}");
 }
@@ -139,6 +138,44 @@ async fn a_declared_change_holds_the_reads_in_its_window(engine: Engine) {
 
     let id = acts::declare(&world.publisher, change).await.unwrap();
     world.settle().await;
-    assert_eq!(campaign(&world).await.tally().held(), 2);
+    assert_eq!(world.campaign().await.tally().held(), 2);
     assert_eq!(world.read(&incident_urn(id), "incidentInfo").await["status"]["state"], "ACTIVE");
+}
+
+async fn a_tag_and_an_incident_that_were_undone_by_hand_come_back_while_the_hold_lasts(engine: Engine) {
+    let mut world = World::new(engine).await;
+    let id = world.register(&decision("r").reads(&orders("amount"), at(1))).await;
+    world.write(&dataset("orders"), "schemaMetadata", retyped()).await;
+    world.settle().await;
+    let raised = incident_urn(world.campaign().await.id);
+    let mut resolved = world.read(&raised, "incidentInfo").await;
+    resolved["status"]["state"] = json!("RESOLVED");
+    world.write(&raised, "incidentInfo", resolved).await;
+    world.write(&receipt_urn(id), tag::ASPECT, json!({"tags": []})).await;
+
+    for (interval, state, tagged) in [(Duration::from_hours(1), "RESOLVED", 0), (Duration::ZERO, "ACTIVE", 1)] {
+        world.store().request_reviews(interval).await.unwrap();
+        world.settle().await;
+        assert_eq!(world.read(&raised, "incidentInfo").await["status"]["state"], state);
+        assert_eq!(tags(&world, id).await.len(), tagged);
+    }
+    release(&world, "pricer", &["ana"]).await.unwrap();
+    world.settle().await;
+    world.store().request_reviews(Duration::ZERO).await.unwrap();
+    assert!(world.store().backlog().await.unwrap().iter().all(|it| it.open == 0 || it.duty == Duty::Routing));
+}
+
+async fn settling_a_campaign_does_not_bring_its_deleted_asset_back(engine: Engine) {
+    let mut world = World::new(engine).await;
+    world.register(&decision("r").reads(&orders("amount"), at(1))).await;
+    world.write(&dataset("orders"), "status", json!({"removed": true})).await;
+    world.settle().await;
+    let raised = incident_urn(world.campaign().await.id);
+    let shown = world.read(&raised, "incidentInfo").await;
+    assert_eq!(shown["status"]["state"], "ACTIVE");
+    world.delete(&dataset("orders"), "").await;
+    release(&world, "pricer", &["ana"]).await.unwrap();
+    world.settle().await;
+    assert_eq!(world.read(&raised, "incidentInfo").await, shown);
+    assert!(world.publisher.datahub().existing(&[&dataset("orders")]).await.unwrap().is_empty());
 }

@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use crate::aspects::{self, urn, urns};
+use crate::flag::Flag;
+use crate::http::malformed;
 use crate::incident::CUSTOM_TYPE;
 
 /// The members of a `MetadataChangeLog` event that matter.
@@ -110,8 +112,8 @@ impl Edit<'_> {
                 whole(ChangeKind::DocumentSuperseded, named && differs(superseded_by))
             }
             Some("status") if self.after.is_null() => self.deletion(),
-            Some("status") => self.flag("removed"),
-            Some("deprecation") => self.flag("deprecated"),
+            Some("status") => self.flag(Flag::Removed),
+            Some("deprecation") => self.flag(Flag::Deprecated),
             Some("incidentInfo") => self.incident(),
             Some("assertionRunEvent") => self.assertion_run()?,
             Some(_) => Vec::new(),
@@ -137,24 +139,27 @@ impl Edit<'_> {
         if self.is_reporter() {
             return vec![self.ended(self.entity.as_str(), None)];
         }
-        let flags: &[&str] = if self.aspect.is_some() { &["removed"] } else { &["removed", "deprecated"] };
-        let ended = flags.iter().map(|flag| self.ended(flag, Some(self.entity.clone())));
+        let flags: &[Flag] = if self.aspect.is_some() { &[Flag::Removed] } else { &Flag::ALL };
+        let ended = flags.iter().filter_map(|flag| self.lowered(*flag));
         ended.chain(self.one_off([Effect::on_asset(ChangeKind::AssetDeleted)])).collect()
     }
 
-    /// A condition that lasts for as long as `member` is true.
-    fn flag(&self, member: &str) -> Vec<Signal> {
-        match (self.before[member] == true, self.after[member] == true) {
-            (false, true) if self.is_reporter() => vec![self.ended(self.entity.as_str(), None)],
-            (false, true) => vec![Signal::Changed(Change {
-                asset: self.entity.clone(),
-                occurred_at: self.at,
-                effects: [Effect::on_asset(ChangeKind::AssetDeprecated)].into(),
-                window: Window::Lasting { source: member.to_owned(), since: None },
-            })],
-            (true, false) => vec![self.ended(member, Some(self.entity.clone()))],
-            _ => Vec::new(),
-        }
+    fn flag(&self, flag: Flag) -> Vec<Signal> {
+        Vec::from_iter(match (flag.is_set(&self.before), flag.is_set(&self.after)) {
+            (false, true) if self.is_reporter() => Some(self.ended(self.entity.as_str(), None)),
+            (false, true) => flag.source(&self.entity).map(|source| {
+                let (asset, effect) = effect_on(self.entity.clone(), ChangeKind::AssetDeprecated);
+                let window = Window::Lasting { source, since: None };
+                Signal::Changed(Change { asset, occurred_at: self.at, effects: [effect].into(), window })
+            }),
+            (true, false) => self.lowered(flag),
+            _ => None,
+        })
+    }
+
+    fn lowered(&self, flag: Flag) -> Option<Signal> {
+        let (asset, _) = effect_on(self.entity.clone(), ChangeKind::AssetDeprecated);
+        Some(self.ended(&flag.source(&self.entity)?, Some(asset)))
     }
 
     /// Opening, reopening and adding an asset begin a condition, and their opposites end it. Other edits do nothing.
@@ -221,7 +226,7 @@ fn instant(milliseconds: Option<i64>) -> Option<Timestamp> {
 
 fn parse(json: Option<&[u8]>) -> Result<Value, Unreadable> {
     let members = json.map(serde_json::from_slice::<Map<String, Value>>).transpose();
-    Ok(members.map_err(|error| Unreadable(format!("the aspect is malformed: {error}")))?.into())
+    Ok(members.map_err(|error| Unreadable(format!("the aspect is malformed: {}", malformed(&error))))?.into())
 }
 
 fn unreadable(cause: &str) -> Unreadable {

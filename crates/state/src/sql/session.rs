@@ -3,13 +3,17 @@
 use sqlx::pool::PoolConnection;
 use sqlx::{PgConnection, PgPool, Postgres, Sqlite, SqliteConnection, SqlitePool, Transaction};
 
-use super::{in_time, sql};
+use super::{Sql, in_time, sql};
 use crate::{Error, leadership};
 
 /// Whatever the server's default, each statement must see what was committed before it. And a process
 /// that is paused or cut off must not keep its locks, which every other may be waiting for.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
                      SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL tcp_user_timeout = '15s'";
+
+/// The keys of the advisory locks. Whoever takes both takes them in this order.
+const FACTS: i64 = i64::from_be_bytes(*b"glassbox");
+const FINDINGS: i64 = i64::from_be_bytes(*b"findings");
 
 #[derive(Debug, Clone)]
 pub(crate) struct Pool {
@@ -75,17 +79,35 @@ impl Pool {
         self.locked("SELECT pg_advisory_xact_lock($1)").await
     }
 
-    /// SQLite has one writer at a time, and so needs no lock.
     async fn locked(&self, lock: &'static str) -> Result<Session, Error> {
         let mut session = self.transaction().await?;
-        if let Engine::Postgres(_) = self.engine {
-            sql(lock).bind(i64::from_be_bytes(*b"glassbox")).run(&mut session).await?;
-        }
+        session.on_postgres(sql(lock).bind(FACTS)).await?;
         Ok(session)
     }
 }
 
 impl Session {
+    /// Keeps every other transaction from adding or withdrawing findings until this one ends.
+    pub async fn lock_findings(&mut self) -> Result<(), Error> {
+        self.on_postgres(sql("SELECT pg_advisory_xact_lock($1)").bind(FINDINGS)).await
+    }
+
+    /// Keeps findings as they are until this transaction ends. Many can do so at once.
+    pub async fn pin_findings(&mut self) -> Result<(), Error> {
+        self.on_postgres(sql("SAVEPOINT pin")).await?;
+        self.on_postgres(sql("SELECT pg_advisory_xact_lock_shared($1)").bind(FINDINGS)).await
+    }
+
+    /// Undoes all since [`Session::pin_findings`]. Two that kept their pins could never get the lock.
+    pub async fn unpin_findings(&mut self) -> Result<(), Error> {
+        self.on_postgres(sql("ROLLBACK TO SAVEPOINT pin")).await
+    }
+
+    /// SQLite has one writer at a time, and so needs no lock.
+    async fn on_postgres(&mut self, statement: Sql) -> Result<(), Error> {
+        if let Self::PostgresTransaction(_) = self { statement.run(self).await } else { Ok(()) }
+    }
+
     pub async fn commit(self) -> Result<(), Error> {
         match self {
             Self::PostgresTransaction(transaction) => in_time(transaction.commit()).await?,

@@ -55,7 +55,11 @@ pub async fn assert_indexes_agree(store: &Store) {
 
     let mut open = BTreeSet::new();
     for (_, id) in store.campaign_ids(false, None, 100).await.unwrap() {
-        let facts = store.campaign(id).await.unwrap().unwrap().tally();
+        let mut facts = Tally::default();
+        for finding in all.iter().flat_map(|it| &it.findings).filter(|finding| finding.campaign == id) {
+            facts.add(finding.assessment.state(), finding.settlement, 1);
+        }
+        assert_eq!(store.campaign(id).await.unwrap().unwrap().tally(), facts);
         assert_eq!(tally(&store.shares(&[id]).await.unwrap().remove(&id).unwrap_or_default()), facts);
         let filter = Filter { campaign: Some(id), ..Filter::default() };
         check(filter, &|it| it.findings.iter().any(|finding| finding.campaign == id)).await;

@@ -4,7 +4,7 @@ use glassbox_dbom::{TrustPolicy, TrustedSigner};
 use glassbox_materiality::State::{AtRisk, Stale, Unaffected};
 use glassbox_materiality::{Change, ChangeKind, subjects};
 use glassbox_replay::{Release, ReleaseDenial, Terms};
-use glassbox_state::Store;
+use glassbox_state::{Due, Duty, Store};
 use glassbox_test_support::{Engine, at, decision, on_both_engines, signer};
 
 use crate::fixtures::*;
@@ -16,6 +16,9 @@ on_both_engines!(
     a_release_covers_only_what_was_held_when_it_was_signed,
     a_release_that_would_cover_more_than_was_signed_for_lifts_nothing,
     a_released_decision_may_be_used_again,
+    a_release_covers_a_correction_unless_that_makes_the_finding_worse,
+    a_declared_window_holds_its_reads_whatever_their_lifetime,
+    only_campaigns_that_may_have_moved_are_recent,
 );
 
 /// The release of all that `change` holds now.
@@ -114,4 +117,46 @@ async fn a_released_decision_may_be_used_again(engine: Engine) {
     lift(&store, terms(&store, &retype(2)).await).await.unwrap();
     let user = register(&store, &decision("user").reads(&subjects::receipt(used), at(9))).await;
     assert_eq!(state(&store, user).await, Unaffected);
+}
+
+async fn a_release_covers_a_correction_unless_that_makes_the_finding_worse(engine: Engine) {
+    let (_database, store) = empty(engine).await;
+    record(&store, &retype(2)).await;
+    let first = decision("r").declares(&amount(), at(1));
+    revise(&store, &first).await;
+    lift(&store, terms(&store, &retype(2)).await).await.unwrap();
+    let user = register(&store, &decision("user").reads(&run("r"), at(9))).await;
+
+    let second = first.declares(&amount(), at(1));
+    let id = revise(&store, &second).await;
+    assert_eq!([state(&store, id).await, state(&store, user).await], [Unaffected, Unaffected]);
+    let id = revise(&store, &second.reads(&amount(), at(1))).await;
+    assert_eq!([state(&store, id).await, state(&store, user).await], [Stale, AtRisk]);
+
+    lift(&store, terms(&store, &retype(2)).await).await.unwrap();
+    assert_eq!([state(&store, id).await, state(&store, user).await], [Unaffected, Unaffected]);
+}
+
+async fn a_declared_window_holds_its_reads_whatever_their_lifetime(engine: Engine) {
+    let (_database, store) = empty(engine).await;
+    let id = register(&store, &decision("r").reads(&amount(), at(20)).lives(60)).await;
+    for since in [Some(at(10)), None] {
+        record(&store, &Change::declared(amount(), Vec::new(), since, at(1440), "a bad load".to_owned())).await;
+    }
+    assess(&store).await;
+    assert_eq!(reasons(&store, id).await.len(), 2);
+}
+
+async fn only_campaigns_that_may_have_moved_are_recent(engine: Engine) {
+    let (database, store) = empty(engine).await;
+    record(&store, &retype(2)).await;
+    register(&store, &decision("r").reads(&amount(), at(1))).await;
+    let recent = async || store.recent_campaign_revisions(Duration::from_hours(1)).await.unwrap();
+    assert_eq!(recent().await, store.campaign_revisions().await.unwrap());
+    store.seal(&store.claim(Duty::Incident, Due::Now, 1, TERM).await.unwrap()).await.unwrap();
+    assert_eq!(recent().await.len(), 1);
+    database.execute("UPDATE obligations SET sealed_at = 0").await.unwrap();
+    assert_eq!(recent().await, []);
+    lift(&store, terms(&store, &retype(2)).await).await.unwrap();
+    assert_eq!(recent().await.len(), 1);
 }

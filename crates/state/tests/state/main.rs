@@ -4,8 +4,10 @@
 
 mod browsing;
 mod campaigns;
+mod conditions;
 mod fixtures;
 mod holds;
 mod interleavings;
 mod leases;
 mod registration;
+mod uses;

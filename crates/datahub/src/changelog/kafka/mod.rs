@@ -188,13 +188,14 @@ impl ChangeLog for Kafka {
         let mut cause = KafkaError::ConsumerCommit(RDKafkaErrorCode::OperationTimedOut);
         while !self.unacknowledged.is_empty() {
             match timeout_at(deadline, self.commit()).await {
-                // In a rebalance no retry can succeed, and the group waits for us. The records come again.
-                Ok(
-                    Ok(())
-                    | Err(KafkaError::ConsumerCommit(
-                        AssignmentLost | IllegalGeneration | RebalanceInProgress | UnknownMemberId,
-                    )),
-                ) => self.unacknowledged.clear(),
+                Ok(Ok(())) => self.unacknowledged.clear(),
+                // In a rebalance no retry can succeed, and the group waits for us.
+                Ok(Err(KafkaError::ConsumerCommit(
+                    code @ (AssignmentLost | IllegalGeneration | RebalanceInProgress | UnknownMemberId),
+                ))) => {
+                    tracing::warn!("the group refused a commit, so its records will come again: {code}");
+                    self.unacknowledged.clear();
+                }
                 Ok(Err(error)) if Instant::now() < deadline => {
                     cause = error;
                     sleep(COMMIT_PAUSE).await;
