@@ -132,7 +132,7 @@ def test_doubt_passes_to_the_decisions_that_used_one(site, scenario):
     assert "USED_DECISION_UNPROVEN" in ask(site, unknown_receipt)
 
 
-def test_a_hold_on_a_sub_agent_leaves_its_caller_unproven(site, scenario):
+def test_a_hold_on_a_sub_agent_holds_its_caller(site, scenario):
     sub_agent = Scenario(site).ingest()
     caller = scenario.ingest().new_run()
     (count,) = (it for it in caller["attributes"] if it["key"] == "glassbox.run.child_runs")
@@ -143,8 +143,8 @@ def test_a_hold_on_a_sub_agent_leaves_its_caller_unproven(site, scenario):
     comes_to(site, run_id, "YES")
 
     site.glassbox("hold", *sub_agent.receipt_ids(), "--reason=Suspect")
-    comes_to(site, run_id, "UNPROVEN", "SUB_AGENT_HELD")
-    (hold,) = site.quarantines(sub_agent.agent)
+    comes_to(site, run_id, "NO", "QUARANTINED")
+    (hold,) = site.quarantines(scenario.agent)
     site.glassbox("release", hold["name"], "--reason=Harmless", "--key", site.approver_key)
     assert ask(site, run_id) == ["YES"]
 
