@@ -14,7 +14,7 @@ def campaign_id(said):
     return re.search(r"gbx:invalidation:sha256:[0-9a-f]{64}", said.stdout)[0]
 
 
-def test_a_declared_change_is_counted_held_released_and_audited(site, scenario):
+def test_a_declared_change_is_counted_held_released_and_audited(site, scenario, tmp_path):
     scenario.ingest().decide(2)
     declare = ["declare", scenario.dataset, f"--to={TOMORROW}", "--reason=A bad load"]
     declare.append(f"--datahub-server={site.catalog.url}")
@@ -26,7 +26,9 @@ def test_a_declared_change_is_counted_held_released_and_audited(site, scenario):
     scenario.await_hold()
 
     release = ["release", scenario.quarantine, "--reason=Checked against the ledger"]
-    refused = site.glassbox(*release, f"--key={site.approver_key}", "--key-id=mallory", status=1)
+    stranger = tmp_path / "stranger.key"
+    site.glassbox("keys", "new", "stranger", "--policy", tmp_path / "other.json", "--out", stranger)
+    refused = site.glassbox(*release, f"--key={stranger}", status=1)
     assert "Refused" in refused.stdout
     assert scenario.states() == ["STALE"] * 2
     assert "Released 2 decisions" in site.glassbox(*release, f"--key={site.approver_key}").stdout
