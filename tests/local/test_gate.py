@@ -198,6 +198,16 @@ def test_a_log_that_nobody_reads_and_spans_that_nobody_compiles_are_no_yes(own_s
     glassbox("gate", run_id, "--data-dir", site.data / "mistyped", status=2)
 
 
+def test_spans_that_were_set_aside_as_unreadable_are_no_yes(own_site):
+    site = own_site
+    run_id = decided(Scenario(site).ingest())
+    comes_to(site, run_id, "YES")
+
+    behind_its_back(site, "UPDATE fragments SET body = x'00', compiled = 0, staged_at = 0")
+    eventually(lambda: "UNREADABLE_ROW" in site.glassbox("refusals").stdout, "the row to be found")
+    assert ask(site, run_id) == ["UNPROVEN", "SPANS_PENDING"]
+
+
 def test_a_receipt_whose_signer_is_revoked_is_no_yes(own_site):
     site = own_site
     run_id = decided(Scenario(site).ingest())

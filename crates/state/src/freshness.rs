@@ -61,9 +61,12 @@ impl Store {
     }
 
     /// Those of `traces` that have spans which were staged at least `age` ago, and are in no receipt yet.
+    /// Spans that were set aside count at any age, since setting them aside dates them anew.
     pub async fn stranded(&self, traces: &[TraceId], age: Duration) -> Result<HashSet<TraceId>, Error> {
         let rows = sql("SELECT DISTINCT trace_id FROM fragments
-                        WHERE compiled = 0 AND staged_at <= {now} - $1 AND trace_id IN (SELECT trace FROM {batch})")
+                        WHERE compiled = 0 AND trace_id IN (SELECT trace FROM {batch})
+                        AND (staged_at <= {now} - $1 OR EXISTS (
+                            SELECT 1 FROM refusals r WHERE r.trace_id = fragments.trace_id AND code = 'UNREADABLE_ROW'))")
         .bind(age)
         .column("trace", traces.iter().copied())
         .all(&mut self.pool.reader().await?)
