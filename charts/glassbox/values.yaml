@@ -30,8 +30,22 @@ trial:
     limits: {memory: 1Gi}
 
 postgres:
-  # Required. The connection string of the state database.
+  # Required. The connection string of the state database's owner. Add ?sslmode=verify-full for TLS.
   dsnSecret: {name: "", key: dsn}
+  # Roles that you have made, each with its connection string. The migration grants each only what
+  # its part needs. Without one the API connects as the operator, and the others as the owner.
+  roles:
+    receiver: {name: "", dsnSecret: {name: "", key: receiver-dsn}}
+    operator: {name: "", dsnSecret: {name: "", key: operator-dsn}}
+    forensics: {name: "", dsnSecret: {name: "", key: forensics-dsn}}
+
+tls:
+  # A kubernetes.io/tls Secret for OTLP, the API and the intake. A renewal needs no restart.
+  # Make it valid for each <service>.<namespace>.svc, and tell any Ingress that its backends speak HTTPS.
+  secretName: ""
+  # A ConfigMap of PEM certificate authorities to trust, besides the public ones, for PostgreSQL,
+  # DataHub and all else over HTTPS. It is mounted at /etc/glassbox/ca, where Kafka's settings can name it.
+  caConfigMap: ""
 
 datahub:
   # Required. DataHub's metadata service, such as http://datahub-gms:8080.
@@ -70,33 +84,38 @@ changeLog:
     loginSecret: {name: "", key: login}
 
 signing:
-  # Required. The key that signs receipts, and its id in the signers' trust policy.
-  keyId: ""
+  # Required. The key that signs receipts. Replacing it in the Secret needs no restart.
   keySecret: {name: "", key: signing-key}
+  # Insists on the key with this id in the signers' trust policy, so that a rotation needs an upgrade.
+  keyId: ""
 
 # Trust policies hold only public keys. Each is required, either inline as JSON text
-# (--set-file trust.signers.policy=FILE) or in a ConfigMap of yours.
+# (--set-file trust.signers.policy=FILE) or in a ConfigMap of yours. Edits need no restart.
 trust:
   # Whose receipts are believed.
   signers:
     policy: ""
     existingConfigMap: {name: "", key: policy.json}
-  # Who may approve a replay. Edits reach the operator without a restart.
+  # Who may approve a replay.
   approvers:
     policy: ""
     existingConfigMap: {name: "", key: policy.json}
 
 receiver:
   replicas: 2
-  # Required. The bearer token that agents send with their spans.
+  # Required, either or both: one bearer token for all agents, and a ConfigMap with the list that
+  # `glassbox keys ingestion` writes. Edits to the list need no restart.
   tokenSecret: {name: "", key: token}
+  keysConfigMap: {name: "", key: keys.json}
+  # Limits by the names of their flags, such as {max-requests-per-second: 5000}. See docs/receiver.md.
+  limits: {}
   # Recorded in receipts.
   environment: PROD
   outputKind: agent-decision
   outputMimeType: application/json
   resources:
     requests: {cpu: 100m, memory: 128Mi}
-    limits: {memory: 512Mi}
+    limits: {memory: 1Gi}
 
 operator:
   # One of them leads, and all share the work. A volume for the value store must suit them all.

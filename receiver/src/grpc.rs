@@ -15,8 +15,11 @@ use tonic::codec::{
 use tonic::metadata::GRPC_CONTENT_TYPE;
 use tonic::{Code, Status, Streaming};
 
+use crate::body;
 use crate::otlp::Encoding;
 use crate::server::{Receiver, Rejection, Verdict, count};
+
+const FRAMING_BYTES: usize = 5;
 
 pub(crate) fn routes() -> Router<Arc<Receiver>> {
     Router::new().route("/opentelemetry.proto.collector.trace.v1.TraceService/Export", post(export))
@@ -39,31 +42,38 @@ async fn export(State(receiver): State<Arc<Receiver>>, request: Request) -> Resp
 }
 
 async fn take(receiver: &Arc<Receiver>, request: Request) -> Verdict {
-    receiver.admit(request.headers())?;
+    let mut admitted = receiver.admit(request.headers())?;
     let compression = match request.headers().get("grpc-encoding").map(HeaderValue::as_bytes) {
         None | Some(b"identity") => None,
         Some(b"gzip") => Some(CompressionEncoding::Gzip),
         Some(_) => return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "compress with gzip, or not at all")),
     };
-    receiver.take(Encoding::Protobuf, read(receiver, request.into_body(), compression)).await
+    let ((head, content), limit) = (request.into_parts(), receiver.limits.max_body_bytes);
+    let framed = body::read(&head.headers, content, limit.saturating_add(FRAMING_BYTES), &mut admitted.hold);
+    let message = unframe(receiver.in_time(framed).await?, compression, limit).await?;
+    admitted.hold.cover(message.len())?;
+    receiver.take(admitted, Encoding::Protobuf, message).await
 }
 
-async fn read(receiver: &Receiver, body: Body, compression: Option<CompressionEncoding>) -> Result<Bytes, Rejection> {
-    let mut messages = Streaming::new_request(Unparsed, body, compression, Some(receiver.limits.max_body_bytes));
+/// It never waits, so each thread has at most one decompressed message that is not yet charged for.
+async fn unframe(framed: Bytes, compression: Option<CompressionEncoding>, limit: usize) -> Result<Bytes, Rejection> {
+    let mut messages = Streaming::new_request(Unparsed, Body::from(framed), compression, Some(limit));
     match messages.message().await {
         Ok(Some(message)) if matches!(messages.message().await, Ok(None)) => Ok(message),
-        Err(status) if matches!(status.code(), Code::OutOfRange | Code::ResourceExhausted) => Err(receiver.too_large()),
+        Err(status) if matches!(status.code(), Code::OutOfRange | Code::ResourceExhausted) => {
+            Err(body::too_large(limit))
+        }
         _ => Err(Rejection::new(StatusCode::BAD_REQUEST, "the body is not one whole gRPC message")),
     }
 }
 
-/// Of these codes exporters retry only `UNAVAILABLE`, just as they retry only 503.
+/// Of these codes exporters retry only `UNAVAILABLE`, just as they retry only 429 and 503.
 fn code(status: StatusCode) -> Code {
     match status {
         StatusCode::UNAUTHORIZED => Code::Unauthenticated,
         StatusCode::PAYLOAD_TOO_LARGE => Code::ResourceExhausted,
         StatusCode::UNSUPPORTED_MEDIA_TYPE => Code::Unimplemented,
-        StatusCode::SERVICE_UNAVAILABLE => Code::Unavailable,
+        StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Code::Unavailable,
         _ => Code::InvalidArgument,
     }
 }

@@ -1,18 +1,21 @@
 //! `POST /v1/traces`, with the answers that the OTLP specification gives meaning to.
 
+use std::future::ready;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, FromRequest as _, Request, State};
+use axum::body::Body;
+use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::middleware::map_request;
 use axum::response::{IntoResponse as _, Response};
 use axum::routing::post;
+use http_body_util::Limited;
 use tower_http::decompression::RequestDecompressionLayer;
 
-use crate::Limits;
 use crate::otlp::Encoding;
 use crate::server::{Receiver, Rejection, Verdict, count};
+use crate::{Limits, body};
 
 pub(crate) fn routes(limits: Limits) -> Router<Arc<Receiver>> {
     let misdirected = |status| {
@@ -20,10 +23,12 @@ pub(crate) fn routes(limits: Limits) -> Router<Arc<Receiver>> {
             respond(encoding(&headers), Err(Rejection::new(status, "only traces are taken, at POST /v1/traces")))
         }
     };
+    let before_decompression =
+        move |request: Request| ready(request.map(|body| Body::new(Limited::new(body, limits.max_body_bytes))));
     Router::new()
         .route("/v1/traces", post(export).fallback(misdirected(StatusCode::METHOD_NOT_ALLOWED)))
-        .layer(DefaultBodyLimit::max(limits.max_body_bytes))
         .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
+        .layer(map_request(before_decompression))
         .fallback(misdirected(StatusCode::NOT_FOUND))
 }
 
@@ -39,24 +44,15 @@ fn encoding(headers: &HeaderMap) -> Option<Encoding> {
 }
 
 async fn take(receiver: &Arc<Receiver>, encoding: Option<Encoding>, request: Request) -> Verdict {
-    receiver.admit(request.headers())?;
+    let mut admitted = receiver.admit(request.headers())?;
     let unsupported = |message: &str| Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message);
     let encoding = encoding.ok_or_else(|| unsupported("send application/x-protobuf or application/json"))?;
     if request.headers().get(header::CONTENT_ENCODING).is_some_and(|coding| coding != "identity") {
         return Err(unsupported("compress with gzip, or not at all"));
     }
-    receiver.take(encoding, read(receiver, request)).await
-}
-
-async fn read(receiver: &Receiver, request: Request) -> Result<Bytes, Rejection> {
-    let declared = request.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-    if declared.is_some_and(|length: usize| length > receiver.limits.max_body_bytes) {
-        return Err(receiver.too_large());
-    }
-    Bytes::from_request(request, &()).await.map_err(|rejection| match rejection.status() {
-        StatusCode::PAYLOAD_TOO_LARGE => receiver.too_large(),
-        _ => Rejection::new(StatusCode::BAD_REQUEST, "the body is cut short, or is not valid gzip"),
-    })
+    let ((head, content), limit) = (request.into_parts(), receiver.limits.max_body_bytes);
+    let body = receiver.in_time(body::read(&head.headers, content, limit, &mut admitted.hold)).await?;
+    receiver.take(admitted, encoding, body).await
 }
 
 fn respond(encoding: Option<Encoding>, verdict: Verdict) -> Response {
@@ -68,7 +64,9 @@ fn respond(encoding: Option<Encoding>, verdict: Verdict) -> Response {
     let mut response = (status, [(header::CONTENT_TYPE, encoding.content_type())], body).into_response();
     let headers = response.headers_mut();
     match status {
-        StatusCode::SERVICE_UNAVAILABLE => headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1")),
+        StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+            headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"))
+        }
         StatusCode::UNAUTHORIZED => headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
         _ => None,
     };

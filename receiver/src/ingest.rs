@@ -115,7 +115,7 @@ impl Ingest {
         let notary = self.notary.clone();
         let work = move || {
             let signer = notary.signer()?;
-            let entry = |run: &Run| Entry::new(Receipt::seal(run.compile(&catalog), &[signer]), run);
+            let entry = |run: &Run| Entry::new(Receipt::seal(run.compile(&catalog), &[&signer]), run);
             let entries = runs.iter().map(entry).collect();
             Ok((runs, entries))
         };
@@ -127,7 +127,7 @@ impl Report {
     fn refuse(&mut self, refusal: &Refusal) {
         announce(refusal);
         let message: Arc<str> = refusal.to_string().into();
-        self.refused.extend(refusal.spans.iter().map(|span| ((refusal.trace_id, *span), message.clone())));
+        self.refused.extend(refusal.spans.iter().map(|span| ((refusal.staged_under, *span), message.clone())));
     }
 
     fn settle(&mut self, run: &Run, outcome: Option<&Result<(), String>>) {
@@ -136,7 +136,7 @@ impl Report {
             Some(Err(cause)) => cause.as_str().into(),
             None => "its receipt could not be read back".into(),
         };
-        self.unsealed.extend(run.spans.iter().map(|span| ((run.trace_id, *span), cause.clone())));
+        self.unsealed.extend(run.spans.iter().map(|span| ((run.staged_under, *span), cause.clone())));
     }
 }
 

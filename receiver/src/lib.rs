@@ -7,16 +7,22 @@
 
 mod assets;
 mod batcher;
+mod body;
 mod grpc;
 mod http;
 mod ingest;
+mod keys;
 mod options;
 pub mod otlp;
+mod room;
+mod senders;
 mod server;
 mod upkeep;
 
 pub use assets::Assets;
 pub use ingest::{Error, Ingest};
+pub use keys::{IngestionKey, IngestionKeys};
 pub use options::{ConfigFile, Limits, Ports};
+pub use senders::Senders;
 pub use server::{Listeners, router};
 pub use upkeep::{Drained, drain, upkeep};

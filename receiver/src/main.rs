@@ -1,6 +1,7 @@
 //! `glassbox-otlp-receiver`.
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -9,8 +10,8 @@ use glassbox_compiler::Settings;
 use glassbox_dbom::Name;
 use glassbox_dbom::receipt::Environment;
 use glassbox_publisher::Publisher;
-use glassbox_receiver::{ConfigFile, Ingest, Limits, Ports, drain, router, upkeep};
-use glassbox_service::{DataHubArgs, Guard, SigningArgs, StateArgs, health, secret, variable};
+use glassbox_receiver::{ConfigFile, Ingest, Limits, Ports, Senders, drain, router, upkeep};
+use glassbox_service::{DataHubArgs, Guard, ListenerArgs, SigningArgs, StateArgs, health, secret, variable};
 use tokio_util::sync::CancellationToken;
 
 #[global_allocator]
@@ -21,14 +22,14 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(name = "glassbox-otlp-receiver", version)]
 enum Command {
     /// Accept OTLP over HTTP, at POST /v1/traces, and over gRPC
-    Serve(Serve),
+    Serve(Box<Serve>),
     /// Finish what was taken in and never published. Exits 1 if some of it could not be.
-    Drain(Drain),
+    Drain(Box<Drain>),
 }
 
 #[derive(Args)]
 struct Serve {
-    /// The address to listen on. Any but loopback needs a bearer token
+    /// The address to listen on. Any but loopback needs a bearer token, or ingestion keys
     #[arg(long, default_value = "127.0.0.1")]
     bind: IpAddr,
     #[command(flatten)]
@@ -38,8 +39,11 @@ struct Serve {
     /// The variable that holds the token that exporters must send
     #[arg(long, value_name = "NAME", default_value = "GLASSBOX_OTLP_BEARER_TOKEN", value_parser = variable)]
     bearer_token_env: String,
+    /// The list of named keys that exporters may send, which is read again as it changes
+    #[arg(long, env = "GLASSBOX_INGESTION_KEYS_PATH", value_name = "FILE")]
+    ingestion_keys: Option<PathBuf>,
     /// Unsafe: listen beyond loopback with no token
-    #[arg(long)]
+    #[arg(long, conflicts_with = "ingestion_keys")]
     allow_unauthenticated_remote: bool,
     /// Where the agents run: DEV, STAGING or PROD
     #[arg(long)]
@@ -55,6 +59,8 @@ struct Serve {
     staging_seconds: u64,
     #[command(flatten)]
     limits: Limits,
+    #[command(flatten)]
+    listeners: ListenerArgs,
     #[command(flatten)]
     backends: Backends,
 }
@@ -88,20 +94,27 @@ fn main() -> ExitCode {
 
 impl Serve {
     async fn run(self, stop: &CancellationToken) -> anyhow::Result<ExitCode> {
-        let guard = match secret(&self.bearer_token_env)? {
-            None if self.allow_unauthenticated_remote => Guard::OPEN,
-            token => Guard::new(token.as_ref(), self.bind, &self.bearer_token_env)?,
-        };
+        let senders = self.senders()?;
         let (config, Backends { signing, state, datahub }) = (self.config.load()?, self.backends);
         let (notary, store) = (signing.notary()?, state.create().await?);
         let ingest = Ingest::new(Publisher::new(store.clone(), datahub.client()?, datahub.lease()), notary);
         let (environment, output_kind, output_mime_type) = (self.environment, self.output_kind, self.output_mime_type);
         let settings = Settings { environment, output_kind, output_mime_type };
 
-        let routes = router(ingest.clone(), settings, config, guard, self.limits).merge(health(&store));
-        let server = self.ports.listen(self.bind).await?.serve(routes, stop);
+        let routes = router(ingest.clone(), settings, config, senders, self.limits).merge(health(&store));
+        let server = self.ports.listen(self.bind, &self.listeners).await?.serve(routes, stop);
         tokio::join!(server, upkeep(&ingest, Duration::from_secs(self.staging_seconds), stop)).0?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn senders(&self) -> anyhow::Result<Senders> {
+        let token = secret(&self.bearer_token_env)?;
+        let guard = || Guard::new(token.as_ref(), self.bind, &self.bearer_token_env);
+        match &self.ingestion_keys {
+            Some(path) => Senders::listed(path.clone(), token.is_some().then(guard).transpose()?),
+            None if token.is_none() && self.allow_unauthenticated_remote => Ok(Guard::OPEN.into()),
+            None => Ok(guard()?.into()),
+        }
     }
 }
 

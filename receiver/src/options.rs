@@ -1,11 +1,12 @@
 //! The flags of every command that receives OTLP.
 
 use std::net::IpAddr;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 
 use anyhow::Context as _;
 use glassbox_compiler::Config;
-use glassbox_service::{listen, read_limited};
+use glassbox_service::{ListenerArgs, read_limited};
 
 use crate::Listeners;
 
@@ -43,9 +44,9 @@ pub struct Ports {
 impl Ports {
     /// Binds the ports. A collector or another receiver on this host may have gRPC's usual one, which
     /// is an error only for someone who asked for it.
-    pub async fn listen(self, bind: IpAddr) -> anyhow::Result<Listeners> {
-        let http = listen("the OTLP receiver", bind, self.port).await?;
-        let grpc = match listen("OTLP over gRPC", bind, self.grpc_port.unwrap_or(GRPC_PORT)).await {
+    pub async fn listen(self, bind: IpAddr, how: &ListenerArgs) -> anyhow::Result<Listeners> {
+        let http = how.listen("the OTLP receiver", bind, self.port).await?;
+        let grpc = match how.listen("OTLP over gRPC", bind, self.grpc_port.unwrap_or(GRPC_PORT)).await {
             Err(error) if self.grpc_port.is_none() => {
                 tracing::warn!("{error:#}; send gRPC to the HTTP port, or give --grpc-port");
                 None
@@ -56,11 +57,11 @@ impl Ports {
     }
 }
 
-/// What one request, and one trace, may hold.
+/// What one request, one trace, one key and all requests together may take.
 #[derive(Debug, Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
-    /// The largest body, after decompression
+    /// The largest body, before and after decompression
     #[arg(long, value_name = "BYTES", default_value_t = Self::default().max_body_bytes)]
     pub max_body_bytes: usize,
     /// The most spans in a request
@@ -72,10 +73,27 @@ pub struct Limits {
     /// How long a body may take to arrive
     #[arg(long, value_name = "SECONDS", default_value_t = Self::default().request_timeout_seconds)]
     pub request_timeout_seconds: u64,
+    /// The memory for all requests in flight. One key may have half
+    #[arg(long, value_name = "BYTES", default_value_t = Self::default().max_memory_bytes)]
+    pub max_memory_bytes: usize,
+    /// The most requests that are worked on at once
+    #[arg(long, value_name = "N", default_value_t = Self::default().max_requests)]
+    pub max_requests: NonZeroU16,
+    /// The most requests that one key may send in a second
+    #[arg(long, value_name = "N", default_value_t = Self::default().max_requests_per_second)]
+    pub max_requests_per_second: NonZeroU32,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_body_bytes: 64 << 20, max_spans: 100_000, max_trace_spans: 200_000, request_timeout_seconds: 30 }
+        Self {
+            max_body_bytes: 64 << 20,
+            max_spans: 100_000,
+            max_trace_spans: 200_000,
+            request_timeout_seconds: 30,
+            max_memory_bytes: 256 << 20,
+            max_requests: NonZeroU16::new(1024).expect("it is not zero"),
+            max_requests_per_second: NonZeroU32::new(50_000).expect("it is not zero"),
+        }
     }
 }

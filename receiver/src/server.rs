@@ -1,4 +1,4 @@
-//! What the two transports share: the token, the limits, and the way from a body to a verdict.
+//! What the two transports share: the keys, the limits, and the way from a body to a verdict.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,25 +8,29 @@ use axum::Router;
 use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode};
 use glassbox_compiler::{Config, Defect, Reduced, Settings};
-use glassbox_service::{Guard, serve};
-use tokio::net::TcpListener;
+use glassbox_service::{Listener, serve};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::batcher::Batcher;
 use crate::otlp::{DecodeError, Encoding, MAX_PARTS, PartialSuccess};
-use crate::{Ingest, Limits, grpc, http};
+use crate::room::{Hold, Room};
+use crate::senders::Caller;
+use crate::{Ingest, Limits, Senders, grpc, http};
 
 /// A larger body is decoded away from the threads that serve requests.
 const DECODE_INLINE_BYTES: usize = 64 << 10;
+
+/// What the facts of a span are taken to cost, however few bytes it came in.
+const SPAN_BYTES: usize = 1 << 10;
 
 const MAX_REASONS: usize = 10;
 
 /// The bound ports. Each serves both transports.
 #[derive(Debug)]
 pub struct Listeners {
-    pub(crate) http: TcpListener,
-    pub(crate) grpc: Option<TcpListener>,
+    pub(crate) http: Listener,
+    pub(crate) grpc: Option<Listener>,
 }
 
 impl Listeners {
@@ -38,10 +42,17 @@ impl Listeners {
 }
 
 /// The OTLP routes, for HTTP and for gRPC.
-pub fn router(ingest: Ingest, settings: Settings, config: Config, guard: Guard, limits: Limits) -> Router {
+pub fn router(
+    ingest: Ingest,
+    settings: Settings,
+    config: Config,
+    senders: impl Into<Senders>,
+    limits: Limits,
+) -> Router {
     let batcher = Batcher::start(ingest, limits.max_trace_spans);
     let decoding = Arc::new(Semaphore::new(MAX_PARTS as usize));
-    let receiver = Receiver { batcher, decoding, settings, config, guard, limits };
+    let (senders, room, seats) = (senders.into(), Room::new(&limits), Semaphore::new(limits.max_requests.get().into()));
+    let receiver = Receiver { batcher, decoding, settings, config, senders, room, seats, limits };
     http::routes(limits).merge(grpc::routes()).with_state(Arc::new(receiver))
 }
 
@@ -51,8 +62,17 @@ pub(crate) struct Receiver {
     decoding: Arc<Semaphore>,
     settings: Settings,
     config: Config,
-    guard: Guard,
+    senders: Senders,
+    room: Arc<Room>,
+    /// A request takes a seat only once its body is in, so slow senders have none.
+    seats: Semaphore,
     pub limits: Limits,
+}
+
+/// A request that has been let in.
+pub(crate) struct Admitted {
+    caller: Caller,
+    pub hold: Hold,
 }
 
 /// Why a whole request is not taken, in HTTP's terms. The message repeats none of the request.
@@ -66,34 +86,40 @@ impl Rejection {
         Self(status, message.to_string())
     }
 
-    fn unavailable(cause: &(impl ToString + ?Sized)) -> Self {
+    pub fn unavailable(cause: &(impl ToString + ?Sized)) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, cause)
     }
 }
 
 impl Receiver {
-    pub fn admit(&self, headers: &HeaderMap) -> Result<(), Rejection> {
-        let refusal =
-            || Rejection::new(StatusCode::UNAUTHORIZED, "send the receiver's token as `Authorization: Bearer TOKEN`");
-        self.guard.admits(headers).then_some(()).ok_or_else(refusal)
+    pub fn admit(&self, headers: &HeaderMap) -> Result<Admitted, Rejection> {
+        let caller = self.senders.identify(headers)?;
+        Ok(Admitted { hold: self.room.enter(caller.name())?, caller })
     }
 
-    pub fn too_large(&self) -> Rejection {
-        Rejection(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("the body is larger than {} bytes", self.limits.max_body_bytes),
-        )
-    }
-
-    /// Waits for a body, and takes it as far as it goes.
-    pub async fn take(
-        self: &Arc<Self>,
-        encoding: Encoding,
-        body: impl Future<Output = Result<Bytes, Rejection>>,
-    ) -> Verdict {
+    /// Waits for a body, but not for ever.
+    pub async fn in_time(&self, body: impl Future<Output = Result<Bytes, Rejection>>) -> Result<Bytes, Rejection> {
         let body = tokio::time::timeout(Duration::from_secs(self.limits.request_timeout_seconds), body).await;
-        let body = body.map_err(|_| Rejection::unavailable("the body took too long to arrive"))??;
+        body.map_err(|_| Rejection::unavailable("the body took too long to arrive"))?
+    }
+
+    /// Takes a body as far as it goes. That is a task of its own, so a sender that hangs up is still charged.
+    pub async fn take(self: &Arc<Self>, admitted: Admitted, encoding: Encoding, body: Bytes) -> Verdict {
+        tokio::spawn(self.clone().work(admitted, encoding, body))
+            .await
+            .map_err(|error| Rejection::unavailable(&error))?
+    }
+
+    async fn work(
+        self: Arc<Self>,
+        Admitted { caller, mut hold }: Admitted,
+        encoding: Encoding,
+        body: Bytes,
+    ) -> Verdict {
+        let _seat = self.seats.try_acquire().map_err(|_| Rejection::unavailable("the receiver is overloaded"))?;
         let Reduced { fragments, unplaced } = self.clone().reduce(encoding, body).await?;
+        hold.cover(fragments.iter().map(|fragment| fragment.span_ids().len() * SPAN_BYTES).sum())?;
+        let fragments = fragments.into_iter().map(|fragment| caller.confine(fragment)).collect();
         let refused = self.batcher.submit(fragments).await.map_err(|retry| Rejection::unavailable(&retry))?;
 
         let malformed = (unplaced > 0).then(|| format!("{unplaced} spans: {}", Defect::MalformedId));
@@ -112,7 +138,6 @@ impl Receiver {
         } else {
             let parts = u32::try_from(size / 2).unwrap_or(MAX_PARTS).min(MAX_PARTS);
             let room = decoding.acquire_many_owned(parts).await;
-            // The permits go with the work, which a sender that hangs up does not stop.
             tokio::task::spawn_blocking(move || (work(), room).0).await
         };
         reduced.map_err(|error| Rejection::unavailable(&error))?.map_err(|error| match error {

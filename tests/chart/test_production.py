@@ -138,7 +138,7 @@ def test_a_trust_policy_is_where_its_variable_says(least, workload, role, config
     }
 
 
-def test_a_new_signer_policy_arrives_unchanged_and_rolls_the_pods(least, tmp_path):
+def test_a_new_signer_policy_arrives_unchanged_and_restarts_nothing(least, tmp_path):
     policy = tmp_path / "policy.json"
     policy.write_text('{\n  "policy_id": "caf\\u00e9 {{ .Release.Name }}"\n}\n')
     changed = render(*PRODUCTION, f"--set-file=trust.signers.policy={policy}")
@@ -147,4 +147,4 @@ def test_a_new_signer_policy_arrives_unchanged_and_rolls_the_pods(least, tmp_pat
     assert data == {"policy.json": policy.read_text()}
     for name in ("glassbox-receiver", "glassbox-operator"):
         before, after = (named(item, "Deployment", name)["spec"] for item in (least, changed))
-        assert before["template"] != after["template"]
+        assert before["template"] == after["template"]

@@ -2,6 +2,7 @@
 
 import pytest
 from harness.dev import Dev
+from harness.outpost import Outpost
 from harness.recall import Recall
 from harness.scenario import Scenario
 from harness.split import Split
@@ -30,3 +31,9 @@ def recall(request, tmp_path_factory):
     """For the tests that change nothing. Only the site on PostgreSQL asks for a token."""
     with request.param(tmp_path_factory.mktemp("recall")) as site:
         yield Recall(site)
+
+
+@pytest.fixture
+def outpost(tmp_path):
+    with Outpost(tmp_path) as outpost:
+        yield outpost

@@ -4,10 +4,6 @@
 {{- define "glassbox.podMetadata" -}}
 {{- $values := (first .).Values -}}
 {{- $annotations := deepCopy $values.podAnnotations -}}
-{{- with $values.trust.signers.policy -}}
-{{- /* A new policy rolls the pods, so a revoked signer is never believed by an old one. */ -}}
-{{- $_ := set $annotations "checksum/signers" (sha256sum .) -}}
-{{- end -}}
 {{- if and $values.config (has (last .) (list "receiver" "trial")) -}}
 {{- /* The configuration is read once, at the start. */ -}}
 {{- $_ := set $annotations "checksum/config" (toYaml $values.config | sha256sum) -}}
@@ -46,18 +42,18 @@ securityContext:
     drop: [ALL]
 {{- end }}
 
-{{/* Takes the name of the port that serves health checks. */}}
+{{/* Takes (list PORT SCHEME): where health checks are served. */}}
 {{- define "glassbox.probes" -}}
 startupProbe:
-  httpGet: {path: /healthz, port: {{ . }}}
+  httpGet: {path: /healthz, port: {{ first . }}, scheme: {{ last . | upper }}}
   periodSeconds: 1
   failureThreshold: 120
 livenessProbe:
-  httpGet: {path: /healthz, port: {{ . }}}
+  httpGet: {path: /healthz, port: {{ first . }}, scheme: {{ last . | upper }}}
   timeoutSeconds: 5
   failureThreshold: 6
 readinessProbe:
-  httpGet: {path: /readyz, port: {{ . }}}
+  httpGet: {path: /readyz, port: {{ first . }}, scheme: {{ last . | upper }}}
   periodSeconds: 5
   timeoutSeconds: 5
 {{- end }}

@@ -16,8 +16,9 @@
   value: {{ quote .Values.datahub.url }}
 - name: GLASSBOX_SIGNER_TRUST_POLICY_PATH
   value: /etc/glassbox/signers/policy.json
-{{ include "glassbox.secretVariable" (list "GLASSBOX_STATE_POSTGRES_DSN" .Values.postgres.dsnSecret) }}
-{{ include "glassbox.secretVariable" (list "GLASSBOX_RECEIPT_SIGNING_KEY" .Values.signing.keySecret) }}
+- name: GLASSBOX_RECEIPT_SIGNING_KEY_FILE
+  value: /etc/glassbox/signing/key
+{{ include "glassbox.authorityVariable" . }}
 {{ include "glassbox.secretVariable" (list "DATAHUB_GMS_TOKEN" .Values.datahub.tokenSecret) }}
 {{- end }}
 

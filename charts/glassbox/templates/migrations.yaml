@@ -19,10 +19,22 @@ spec:
       containers:
         - name: migrate
           {{- include "glassbox.containerSettings" . | nindent 10 }}
-          command: [glassbox, migrate]
+          command:
+            - glassbox
+            - migrate
+            {{- range $part, $role := .Values.postgres.roles }}
+            {{- with $role.name }}
+            - {{ printf "--%s-role=%s" $part . | quote }}
+            {{- end }}
+            {{- end }}
           env:
             - name: RUST_LOG
               value: {{ quote .Values.logLevel }}
             {{- include "glassbox.secretVariable" (list "GLASSBOX_STATE_POSTGRES_DSN" .Values.postgres.dsnSecret) | nindent 12 }}
+            {{- include "glassbox.authorityVariable" . | nindent 12 }}
           resources: {{- toYaml .Values.migrations.resources | nindent 12 }}
+          {{- if .Values.tls.caConfigMap }}
+          volumeMounts: {{- include "glassbox.authorityMount" . | nindent 12 }}
+      volumes: {{- include "glassbox.authorityVolume" . | nindent 8 }}
+          {{- end }}
 {{- end }}

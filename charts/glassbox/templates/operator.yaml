@@ -31,8 +31,7 @@ spec:
             - --replay-pull-secret
             - {{ quote . }}
             {{- end }}
-            - --signing-key-id
-            - {{ quote .Values.signing.keyId }}
+            {{- include "glassbox.accessArguments" . | trim | nindent 12 }}
             {{- include "glassbox.changeLogArguments" . | trim | nindent 12 }}
             {{- with $webhook.url }}
             - --owner-webhook-url
@@ -45,6 +44,8 @@ spec:
           {{- include "glassbox.valueStoreEnvironment" . | nindent 10 }}
           env:
             {{- include "glassbox.productionVariables" . | trim | nindent 12 }}
+            {{- include "glassbox.dsnVariable" (list . "operator") | nindent 12 }}
+            {{- include "glassbox.secretVariable" (list "GLASSBOX_FORENSICS_POSTGRES_DSN" .Values.postgres.roles.forensics.dsnSecret) | nindent 12 }}
             {{- include "glassbox.changeLogVariables" . | trim | nindent 12 }}
             - name: GLASSBOX_REPLICA
               valueFrom:
@@ -66,12 +67,13 @@ spec:
             {{- if .Values.actions.tokenSecret.name }}
             - {name: intake, containerPort: 8789}
             {{- end }}
-          {{- include "glassbox.probes" "health" | nindent 10 }}
+          {{- include "glassbox.probes" (list "health" "http") | nindent 10 }}
           {{- include "glassbox.drain" . | nindent 10 }}
           resources: {{- toYaml .Values.operator.resources | nindent 12 }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
             - {name: signers, mountPath: /etc/glassbox/signers, readOnly: true}
+            {{- include "glassbox.accessMounts" . | trim | nindent 12 }}
             - {name: approvers, mountPath: /etc/glassbox/approvers, readOnly: true}
             {{- if $kafka.propertiesSecret.name }}
             - {name: kafka, mountPath: /etc/glassbox/kafka, readOnly: true}
@@ -83,6 +85,7 @@ spec:
         - name: tmp
           emptyDir: {}
         {{- include "glassbox.trustVolume" (list . "signers") | nindent 8 }}
+        {{- include "glassbox.accessVolumes" . | trim | nindent 8 }}
         {{- include "glassbox.trustVolume" (list . "approvers") | nindent 8 }}
         {{- with $kafka.propertiesSecret.name }}
         - name: kafka

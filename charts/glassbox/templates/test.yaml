@@ -1,4 +1,12 @@
-{{- $variable := include "glassbox.name" . | upper | replace "-" "_" }}
+{{- /* Takes (list $ COMPONENT). A certificate is for a Service's name, and not for its address. */}}
+{{- define "glassbox.testedHost" -}}
+{{- $service := printf "%s-%s" (include "glassbox.name" (first .)) (last .) -}}
+{{- if eq (include "glassbox.scheme" (first .)) "https" -}}
+https://{{ $service }}.{{ (first .).Release.Namespace }}.svc
+{{- else -}}
+http://$({{ $service | upper | replace "-" "_" }}_SERVICE_HOST)
+{{- end -}}
+{{- end }}
 # `helm test`: each Service leads to a server that is ready.
 apiVersion: v1
 kind: Pod
@@ -18,8 +26,13 @@ spec:
       {{- include "glassbox.containerSettings" . | nindent 6 }}
       command: [glassbox, ready]
       args:
-        - http://$({{ $variable }}_RECEIVER_SERVICE_HOST):4318
+        - {{ include "glassbox.testedHost" (list . "receiver") }}:4318
         {{- if and .Values.operator.api.tokenSecret.name (not .Values.trial.enabled) }}
-        - http://$({{ $variable }}_API_SERVICE_HOST):8788
+        - {{ include "glassbox.testedHost" (list . "api") }}:8788
         {{- end }}
       resources: {{- toYaml .Values.migrations.resources | nindent 8 }}
+      {{- if .Values.tls.caConfigMap }}
+      env: {{- include "glassbox.authorityVariable" . | nindent 8 }}
+      volumeMounts: {{- include "glassbox.authorityMount" . | nindent 8 }}
+  volumes: {{- include "glassbox.authorityVolume" . | nindent 4 }}
+      {{- end }}

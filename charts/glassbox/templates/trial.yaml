@@ -38,7 +38,7 @@ spec:
           ports:
             - {name: otlp-http, containerPort: 4318}
             - {name: otlp-grpc, containerPort: 4317}
-          {{- include "glassbox.probes" "otlp-http" | nindent 10 }}
+          {{- include "glassbox.probes" (list "otlp-http" "http") | nindent 10 }}
           resources: {{- toYaml .Values.trial.resources | nindent 12 }}
           volumeMounts:
             {{- if .Values.config }}

@@ -12,9 +12,8 @@
   {{- $required := list
     (list .Values.postgres.dsnSecret.name "postgres.dsnSecret.name" "the Secret with PostgreSQL's connection string")
     (list .Values.datahub.url "datahub.url" "the address of DataHub's metadata service")
-    (list .Values.signing.keyId "signing.keyId" "the signing key's id in the signers' trust policy")
     (list .Values.signing.keySecret.name "signing.keySecret.name" "the Secret with the key that signs receipts")
-    (list .Values.receiver.tokenSecret.name "receiver.tokenSecret.name" "the Secret with the token that agents send")
+    (list (or .Values.receiver.tokenSecret.name .Values.receiver.keysConfigMap.name) "receiver.tokenSecret.name or receiver.keysConfigMap.name" "the token, or the keys, that agents send")
   -}}
   {{- range $required -}}
     {{- if not (first .) -}}
@@ -27,6 +26,12 @@
   {{- end -}}
   {{- if and .Values.changeLog.schemaRegistry.loginSecret.name (not .Values.changeLog.schemaRegistry.url) -}}
     {{- $problems = append $problems "changeLog.schemaRegistry.loginSecret needs changeLog.schemaRegistry.url" -}}
+  {{- end -}}
+
+  {{- range $part, $role := .Values.postgres.roles -}}
+    {{- if ne (empty $role.name) (empty $role.dsnSecret.name) -}}
+      {{- $problems = append $problems (printf "set both postgres.roles.%s.name and postgres.roles.%s.dsnSecret.name, or neither" $part $part) -}}
+    {{- end -}}
   {{- end -}}
 
   {{- range $name, $trust := .Values.trust -}}

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use glassbox_catalog::{Catalog, Subscription};
 use glassbox_datahub::changelog::{ChangeLog, Delivery, Extent, Record, Unavailable};
-use glassbox_service::{Guard, listen, secret, serve};
+use glassbox_service::{Guard, ListenerArgs, secret, serve};
 use secrecy::ExposeSecret as _;
 use tokio_util::sync::CancellationToken;
 
@@ -29,6 +29,8 @@ pub struct Serve {
     /// Send the change log to these Kafka brokers
     #[arg(long, value_name = "HOST:PORT,…")]
     kafka_bootstrap_servers: Option<String>,
+    #[command(flatten)]
+    listeners: ListenerArgs,
 }
 
 impl Serve {
@@ -39,7 +41,7 @@ impl Serve {
         if let Some(token) = token {
             catalog = catalog.with_token(token.expose_secret().to_owned());
         }
-        let server = serve(listen("the catalog", self.bind, self.port).await?, catalog.router(), stop);
+        let server = serve(self.listeners.listen("the catalog", self.bind, self.port).await?, catalog.router(), stop);
         let Some(brokers) = self.kafka_bootstrap_servers else { return server.await };
         tokio::select! {
             served = server => served,

@@ -44,7 +44,7 @@ impl DataDir {
     }
 
     pub fn notary(&self) -> anyhow::Result<Notary> {
-        Ok(Notary::new(None, &keys::read_secret(&self.key("receipts.key"))?, PolicyFile::new(self.signers()))?)
+        Ok(Notary::with_key_file(None, self.key("receipts.key"), PolicyFile::new(self.signers()))?)
     }
 
     /// The token for a receiver that listens beyond loopback, made when it is first needed.

@@ -14,7 +14,7 @@ use glassbox_forensics::{Forensics, Surroundings};
 use glassbox_operator::{PodArgs, Pods, ValueArgs, reconcile};
 use glassbox_publisher::Publisher;
 use glassbox_receiver::{ConfigFile, Ingest, Limits, Ports, upkeep};
-use glassbox_service::{Guard, StateArgs, health, listen, serve};
+use glassbox_service::{Guard, ListenerArgs, StateArgs, health, listen, serve};
 use glassbox_state::{Location, Store};
 use tokio_util::sync::CancellationToken;
 
@@ -111,7 +111,7 @@ impl Parts {
         let (config, directory) = (self.config.load()?, DataDir(self.data_dir.clone()));
         let (catalog, notary) = (Catalog::open(&directory.catalog())?, directory.notary()?);
         let catalog_port = listen("the catalog", LOOPBACK, self.catalog_port).await?;
-        let otlp_ports = self.otlp_ports.listen(otlp_bind).await?;
+        let otlp_ports = self.otlp_ports.listen(otlp_bind, &ListenerArgs::default()).await?;
         let api_port = listen("the API", LOOPBACK, self.api_port).await?;
 
         let datahub = Client::new(Endpoint::new(&format!("http://{}", catalog_port.local_addr()?).parse()?, None)?);

@@ -104,7 +104,7 @@ impl Pack {
                 }
             }
         }
-        writer.seal(self.notary.signer()?)?;
+        writer.seal(&self.notary.signer()?)?;
         eprintln!("Exported {records} records.");
         Ok(())
     }

@@ -6,12 +6,14 @@ use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
-use glassbox_dbom::{KeyId, PublicKey, Signer, TrustPolicy, TrustedSigner};
-use glassbox_service::{PolicyFile, read_limited};
+use glassbox_dbom::{KeyId, PublicKey, Signer, SignerStatus, TrustPolicy, TrustedSigner};
+use glassbox_service::PolicyFile;
 use jiff::Timestamp;
 use secrecy::ExposeSecret as _;
+use serde::Serialize;
 use tempfile::NamedTempFile;
 
+use crate::ingestion::Ingestion;
 use crate::{output, ssh};
 
 #[derive(clap::Subcommand)]
@@ -37,6 +39,13 @@ pub enum Keys {
         #[arg(long, value_name = "FILE")]
         policy: PathBuf,
     },
+    /// Stop a key from signing. What it has signed stands
+    Retire(Listed),
+    /// Withdraw trust from a key, and from all that it has signed
+    Revoke(Listed),
+    /// The keys with which agents send spans
+    #[command(subcommand)]
+    Ingestion(Ingestion),
     /// Set how many trusted keys must sign
     Quorum {
         /// How many
@@ -45,6 +54,23 @@ pub enum Keys {
         #[arg(long, value_name = "FILE")]
         policy: PathBuf,
     },
+}
+
+#[derive(clap::Args)]
+pub struct Listed {
+    /// The id under which the policy lists it
+    key_id: KeyId,
+    /// The policy
+    #[arg(long, value_name = "FILE")]
+    policy: PathBuf,
+}
+
+impl Listed {
+    fn demote(self, status: SignerStatus) -> anyhow::Result<KeyId> {
+        let Self { key_id, policy: path } = self;
+        replace(&path, &PolicyFile::new(&path).load()?.demoting(&key_id, status)?, || Ok(()))?;
+        Ok(key_id)
+    }
 }
 
 impl Keys {
@@ -58,11 +84,16 @@ impl Keys {
             Self::Trust { key_id, public_key, policy } => {
                 let key =
                     read_public_key(&public_key).with_context(|| format!("cannot use {}", public_key.display()))?;
-                replace_policy(&policy, &trusting(&policy, key_id.clone(), key)?, || Ok(()))?;
+                replace(&policy, &trusting(&policy, key_id.clone(), key)?, || Ok(()))?;
                 format!("{} trusts the key as {key_id}.", policy.display())
             }
+            Self::Retire(key) => format!("{} is retired. What it signed stands.", key.demote(SignerStatus::Retired)?),
+            Self::Revoke(key) => {
+                format!("{} is revoked. Nothing that it signed stands.", key.demote(SignerStatus::Revoked)?)
+            }
+            Self::Ingestion(command) => command.run()?,
             Self::Quorum { signatures, policy } => {
-                replace_policy(&policy, &PolicyFile::new(&policy).load()?.needing(signatures)?, || Ok(()))?;
+                replace(&policy, &PolicyFile::new(&policy).load()?.needing(signatures)?, || Ok(()))?;
                 format!("{} needs {signatures} trusted signatures.", policy.display())
             }
         };
@@ -75,7 +106,7 @@ pub fn create(key_id: &KeyId, path: &Path, policy: &Path) -> anyhow::Result<()> 
     ensure!(std::path::absolute(path)? != std::path::absolute(policy)?, "the key and the policy must be two files");
     let signer = Signer::from_seed(key_id.clone(), &random()?);
     let updated = trusting(policy, key_id.clone(), signer.public_key())?;
-    replace_policy(policy, &updated, || write_secret(path, &signer.expose_private_key()))
+    replace(policy, &updated, || write_secret(path, &signer.expose_private_key()))
 }
 
 /// The policy at `path` with one more key, or a new one with only that.
@@ -90,9 +121,9 @@ fn trusting(path: &Path, key_id: KeyId, key: PublicKey) -> anyhow::Result<TrustP
 }
 
 /// `meanwhile` runs once the policy is known to be writable, and the policy changes only if it succeeds.
-fn replace_policy(
+pub fn replace(
     path: &Path,
-    policy: &TrustPolicy,
+    policy: &impl Serialize,
     meanwhile: impl FnOnce() -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let unwritable = || format!("cannot write {}", path.display());
@@ -102,7 +133,7 @@ fn replace_policy(
 }
 
 /// A file to rename over the policy, which servers read at any moment, and the path behind any link.
-fn draft_policy(path: &Path, policy: &TrustPolicy) -> io::Result<(NamedTempFile, PathBuf)> {
+fn draft_policy(path: &Path, policy: &impl Serialize) -> io::Result<(NamedTempFile, PathBuf)> {
     let (target, permissions) = match fs::canonicalize(path) {
         Ok(target) => (target, fs::metadata(path)?.permissions()),
         Err(_) => (path.to_owned(), Permissions::from_mode(0o644)),
@@ -133,12 +164,7 @@ pub fn write_secret(path: &Path, secret: &str) -> anyhow::Result<()> {
 }
 
 pub fn read_secret(path: &Path) -> anyhow::Result<secrecy::SecretString> {
-    let read = || {
-        Ok::<_, anyhow::Error>(
-            str::from_utf8(&read_limited(path, 1 << 16)?)?.trim_start_matches('\u{feff}').trim().into(),
-        )
-    };
-    read().with_context(|| format!("cannot read {}", path.display()))
+    glassbox_service::read_secret(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// The key in the file at `path`. Unless it is given an id, it has the file's name.

@@ -10,8 +10,10 @@ mod events;
 mod export;
 mod gate;
 mod impact;
+mod ingestion;
 mod inspect;
 mod keys;
+mod migrate;
 mod outbox;
 mod output;
 mod ready;
@@ -70,11 +72,11 @@ enum Command {
     Repair(StateArgs),
     /// Ask servers whether they are ready
     Ready(ready::Ready),
-    /// Make signing keys, and the policies that trust them
+    /// Make, retire and revoke the keys that sign receipts, approve replays and send spans
     #[command(subcommand)]
     Keys(keys::Keys),
     /// Create the database's tables, or bring them up to date
-    Migrate(StateArgs),
+    Migrate(migrate::Migrate),
     /// Run the control plane without a cluster: change intake, campaigns, and replays in Docker
     Control(Box<control::Serve>),
     /// Run the embedded stand-in for DataHub alone
@@ -109,9 +111,7 @@ fn main() -> ExitCode {
             Command::Ready(command) => command.run().await?,
             Command::Control(command) => command.run(&stop).await?,
             Command::Keys(command) => command.run()?,
-            Command::Migrate(state) => {
-                output::line(format_args!("Installation {} is up to date.", state.create().await?.installation()))?;
-            }
+            Command::Migrate(command) => command.run().await?,
         }
         Ok(ExitCode::SUCCESS)
     })

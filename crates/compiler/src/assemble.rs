@@ -31,8 +31,9 @@ pub fn assemble<'a>(fragments: impl IntoIterator<Item = &'a Fragment>) -> Assemb
         traces.entry(fragment.trace_id).or_default().push(fragment);
     }
     let mut assembly = Assembly::default();
-    for (id, fragments) in traces {
-        let trace = Trace { id, tree: Tree::new(fragments) };
+    for (staged_under, fragments) in traces {
+        let id = fragments[0].sent_as.unwrap_or(staged_under);
+        let trace = Trace { id, staged_under, tree: Tree::new(fragments) };
         for &agent in trace.tree.members.keys() {
             match trace.run(agent) {
                 Ok(run) => assembly.runs.extend(run),
@@ -51,15 +52,16 @@ impl Assembly {
         let spans: HashSet<_> =
             fresh.into_iter().flat_map(|it| it.span_ids().map(|span| (it.trace_id, span))).collect();
         let touched = |trace: TraceId, members: &[SpanId]| members.iter().any(|span| spans.contains(&(trace, *span)));
-        self.runs.retain(|run| touched(run.trace_id, &run.spans));
-        self.refusals.retain(|refusal| touched(refusal.trace_id, &refusal.spans));
-        self.unfinished.retain(|refusal| touched(refusal.trace_id, &refusal.spans));
+        self.runs.retain(|run| touched(run.staged_under, &run.spans));
+        self.refusals.retain(|refusal| touched(refusal.staged_under, &refusal.spans));
+        self.unfinished.retain(|refusal| touched(refusal.staged_under, &refusal.spans));
         self
     }
 }
 
 struct Trace<'a> {
     id: TraceId,
+    staged_under: TraceId,
     tree: Tree<'a>,
 }
 
@@ -68,10 +70,12 @@ type Fault = (SpanId, Defect);
 
 impl Trace<'_> {
     /// The run of an agent span, or none if it has expired and nothing has come since.
+    #[allow(clippy::result_large_err, reason = "a run is larger still")]
     fn run(&self, span_id: SpanId) -> Result<Option<Run>, Refusal> {
         let (tree, fact) = (&self.tree, self.tree.fact(span_id));
         let refusal = |(at, defect), spans| Refusal {
             trace_id: self.id,
+            staged_under: self.staged_under,
             span_id: at,
             run_id: fact.run_id.clone(),
             defect,
@@ -91,6 +95,7 @@ impl Trace<'_> {
         Ok(Some(Run {
             id: id.clone(),
             trace_id: self.id,
+            staged_under: self.staged_under,
             span_id,
             spans: facts().map(|fact| fact.span).collect(),
             revision: facts().map(|fact| tree.nodes[&fact.span].versions).sum(),
@@ -163,8 +168,9 @@ impl Trace<'_> {
         let facts = self.tree.nodes.values().map(|node| &node.fact);
         let mut overflow = None::<Refusal>;
         for fact in facts.filter(|fact| !fact.starts_run() && !self.tree.places.contains_key(&fact.span)) {
-            let (trace_id, span_id, run_id) = (self.id, fact.span, fact.run_id.clone());
-            let lone = |defect| Refusal { trace_id, span_id, run_id, defect, spans: vec![span_id] };
+            let (trace_id, staged_under, span_id, run_id) =
+                (self.id, self.staged_under, fact.span, fact.run_id.clone());
+            let lone = |defect| Refusal { trace_id, staged_under, span_id, run_id, defect, spans: vec![span_id] };
             match (&fact.role, &mut overflow) {
                 // There may be any number of these, and one record says it all.
                 (Role::Refused { defect: Defect::TraceTooLong(_), .. }, Some(first)) => first.spans.push(span_id),

@@ -25,7 +25,9 @@ impl Catalog {
     }
 }
 
+pub(crate) const RUN_DOCUMENT: &str = "urn:li:document:glassbox.run.";
+
 /// Such a URN names another decision by its run. Only GlassBox knows it, so no catalog is asked.
 pub(crate) fn is_run_document(urn: &Urn) -> bool {
-    urn.as_str().starts_with("urn:li:document:glassbox.run.")
+    urn.as_str().starts_with(RUN_DOCUMENT)
 }

@@ -32,8 +32,11 @@ impl Default for Settings {
 /// What one request held of one trace.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Fragment {
-    /// The trace.
+    /// The id under which the trace is staged.
     pub trace_id: TraceId,
+    /// The trace's own id, where a [`Sender`](crate::Sender) has it staged under another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) sent_as: Option<TraceId>,
     /// The settings of the receiver that took it in, so that any process can finish the work.
     pub(crate) settings: Settings,
     pub(crate) facts: Vec<Arc<Fact>>,
@@ -65,9 +68,9 @@ impl Fragment {
             let parent = places.get(&fact.span).map(|place| place.agent).or(fact.parent);
             Fact { role, ..Fact::link(fact.span, parent, fact.run_id.clone()) }.into()
         };
-        let Self { trace_id, settings, .. } = fragments.first()?;
+        let &Self { trace_id, sent_as, ref settings, .. } = fragments.first()?;
         facts()
             .any(|fact| fact.is_activity() || fact.is_expired() || matches!(fact.role, Role::Model(_)))
-            .then(|| Self { trace_id: *trace_id, settings: settings.clone(), facts: facts().map(expire).collect() })
+            .then(|| Self { trace_id, sent_as, settings: settings.clone(), facts: facts().map(expire).collect() })
     }
 }

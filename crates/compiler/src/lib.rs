@@ -29,6 +29,7 @@ mod reduce;
 mod refusal;
 mod run;
 mod search;
+mod sender;
 mod span;
 mod tree;
 
@@ -43,4 +44,5 @@ pub use reduce::{Reduced, reduce};
 pub use refusal::{Defect, Refusal};
 pub use run::Run;
 pub use search::{Key, Search};
+pub use sender::{Sender, Team, Teams};
 pub use span::{Attribute, Event, Span, SpanKind};

@@ -37,7 +37,7 @@ pub fn reduce<'a>(spans: impl IntoIterator<Item = Span<'a>>, settings: &Settings
     mark_ambiguous(&mut traces);
     let fragment = |(trace_id, facts)| {
         let facts = mark_duplicates(facts).into_iter().map(Arc::new).collect();
-        Fragment { trace_id, settings: settings.clone(), facts }
+        Fragment { trace_id, sent_as: None, settings: settings.clone(), facts }
     };
     Reduced { fragments: traces.into_iter().map(fragment).collect(), unplaced }
 }

@@ -29,6 +29,10 @@ pub enum Defect {
     ConflictingSpans,
     #[error("ambiguous agent span: another agent span claims the same run id")]
     AmbiguousAgentSpan,
+    #[error("the sender's key may not send runs of this agent")]
+    ForeignAgent,
+    #[error("it names a run of a team that the sender's key is not in")]
+    ForeignRun,
     #[error("its agents are nested more than {MAX_NESTING} deep")]
     NestedTooDeeply,
     #[error("the end of its run never arrived")]
@@ -63,6 +67,8 @@ impl Defect {
 pub struct Refusal {
     /// The trace.
     pub trace_id: TraceId,
+    /// The id that its fragments have.
+    pub staged_under: TraceId,
     /// The span at fault.
     pub span_id: SpanId,
     /// The run that gets no receipt, if it is known.

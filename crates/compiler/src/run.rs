@@ -17,6 +17,8 @@ pub struct Run {
     pub id: Name,
     /// Its trace.
     pub trace_id: TraceId,
+    /// The id that its fragments have.
+    pub staged_under: TraceId,
     /// Its agent span.
     pub span_id: SpanId,
     /// Every span in or below it.
@@ -71,7 +73,8 @@ impl Run {
     /// This run, refused because another agent span already has its id.
     pub fn ambiguous(&self) -> Refusal {
         let (run_id, spans) = (Some(self.id.clone()), self.spans.clone());
-        Refusal { trace_id: self.trace_id, span_id: self.span_id, run_id, defect: Defect::AmbiguousAgentSpan, spans }
+        let Self { trace_id, staged_under, span_id, .. } = *self;
+        Refusal { trace_id, staged_under, span_id, run_id, defect: Defect::AmbiguousAgentSpan, spans }
     }
 
     /// What is declared of its agent.

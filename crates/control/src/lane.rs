@@ -88,7 +88,7 @@ impl<'a, E: Executor> Lane<'a, E> {
             Err(obstacle) => return Ok(failed(id, &obstacle)),
         };
         let payload = Execution { isolation, started_at, ended_at, output }.successor(receipt, bundle, self.authorized);
-        let successor = Receipt::seal(payload, &[self.control.notary.signer()?]);
+        let successor = Receipt::seal(payload, &[&self.control.notary.signer()?]);
         let link = Supersession::new(receipt, &successor, id, self.authorized, diff);
         Ok(Replayed::Recovered((Some(Entry::whole(successor)), link).into()))
     }

@@ -3,19 +3,21 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, ensure};
 use glassbox_datahub::Url;
 use glassbox_forensics::{Forensics, Surroundings};
 use glassbox_publisher::{Publisher, Webhook};
-use glassbox_service::{DataHubArgs, Guard, SigningArgs, StateArgs};
+use glassbox_service::{DataHubArgs, Guard, Listener, ListenerArgs, SigningArgs, StateArgs};
 use glassbox_service::{health, listen, plain_url, secret, serve};
-use tokio::net::TcpListener;
+use glassbox_state::{Location, Store};
+use secrecy::ExposeSecret as _;
 use tokio_util::sync::CancellationToken;
 
 use crate::transport::{Transport, TransportArgs};
 use crate::{Control, Executor, RepositoryArgs, Values};
 
 const API_TOKEN: &str = "GLASSBOX_API_TOKEN";
+const FORENSICS_DSN: &str = "GLASSBOX_FORENSICS_POSTGRES_DSN";
 const WEBHOOK_SECRET: &str = "GLASSBOX_OWNER_WEBHOOK_SECRET";
 
 /// The control plane's flags.
@@ -44,6 +46,8 @@ pub struct ServerArgs {
     #[command(flatten)]
     surroundings: Surroundings,
     #[command(flatten)]
+    listeners: ListenerArgs,
+    #[command(flatten)]
     transport: TransportArgs,
     #[command(flatten)]
     signing: SigningArgs,
@@ -60,9 +64,11 @@ pub struct Server<E> {
     /// What the commands that it suggests must fit.
     pub surroundings: Surroundings,
     transport: Transport,
-    probes: TcpListener,
-    api: TcpListener,
+    probes: Listener,
+    api: Listener,
     guard: Guard,
+    /// The database, as the API may see it.
+    reader: Store,
 }
 
 impl ServerArgs {
@@ -72,15 +78,21 @@ impl ServerArgs {
         let (notary, authority) = (self.signing.notary()?, self.repositories.authority(&self.approver_trust_policy));
         authority.approvers.load()?;
         let (store, datahub) = (self.state.create().await?, self.datahub.client()?);
+        let reader = match secret(FORENSICS_DSN)? {
+            Some(dsn) => Store::open(&Location::Postgres(dsn.expose_secret().into())).await.context(FORENSICS_DSN)?,
+            None => store.clone(),
+        };
+        ensure!(reader.installation() == store.installation(), "{FORENSICS_DSN} names another database");
         let publisher = Publisher::new(store, datahub.clone(), self.datahub.lease()).with_webhook(self.webhook()?);
         Ok(Server {
             control: Control { publisher, notary, authority, values, executor },
             surroundings: Surroundings { data_dir: self.state.data_dir, ..self.surroundings },
             probes: listen("the health check", self.bind, self.port).await?,
-            api: listen("the API", self.api_bind, self.api_port).await?,
+            api: self.listeners.listen("the API", self.api_bind, self.api_port).await?,
             guard,
+            reader,
             // Last, so that a process which cannot start never disturbs the consumer group.
-            transport: self.transport.open(&datahub).await?,
+            transport: self.transport.open(&datahub, &self.listeners).await?,
         })
     }
 
@@ -98,7 +110,7 @@ impl<E: Executor> Server<E> {
         let store = self.control.publisher.store();
         let (signers, approvers) =
             (Some(self.control.notary.policy().clone()), Some(self.control.authority.approvers.clone()));
-        let forensics = Forensics { store: store.clone(), signers, approvers, surroundings: self.surroundings };
+        let forensics = Forensics { store: self.reader, signers, approvers, surroundings: self.surroundings };
         let api_routes = forensics.router(self.guard).merge(health(store));
         let (probes, api, intake, ()) = tokio::join!(
             serve(self.probes, health(store), stop),

@@ -11,8 +11,7 @@ use glassbox_datahub::changelog::{Decoder, RegistryLogin, Subscription};
 use glassbox_datahub::changelog::{Identifier, Kafka, KafkaSettings, PgQueue, PgQueueSettings};
 use glassbox_datahub::{Client, Endpoint, Url};
 use glassbox_publisher::Publisher;
-use glassbox_service::{Guard, listen, plain_url, read_limited, secret, serve};
-use tokio::net::TcpListener;
+use glassbox_service::{Guard, Listener, ListenerArgs, plain_url, read_limited, secret, serve};
 use tokio_util::sync::CancellationToken;
 
 use crate::{forwarded, intake};
@@ -84,14 +83,15 @@ pub struct TransportArgs {
 pub enum Transport {
     Kafka(Kafka, Decoder),
     PgQueue(PgQueue, Decoder),
-    Actions(TcpListener, Guard),
+    Actions(Listener, Guard),
 }
 
 impl TransportArgs {
-    pub async fn open(self, datahub: &Client) -> anyhow::Result<Transport> {
+    pub async fn open(self, datahub: &Client, listeners: &ListenerArgs) -> anyhow::Result<Transport> {
         if let Some(address) = self.actions_listen {
             let guard = Guard::new(secret(INTAKE_TOKEN)?.as_ref(), address.ip(), INTAKE_TOKEN)?;
-            return Ok(Transport::Actions(listen("the event intake", address.ip(), address.port()).await?, guard));
+            let port = listeners.listen("the event intake", address.ip(), address.port()).await?;
+            return Ok(Transport::Actions(port, guard));
         }
         let decoder = self.decoder(datahub)?;
         let Self { pipeline_name, versioned_topic, timeseries_topic, .. } = self;

@@ -158,6 +158,10 @@ pub enum PolicyError {
     Repeated(KeyId),
     #[error("signer {0}: not_after must be later than not_before")]
     Window(KeyId),
+    #[error("signer {0}: the policy does not list it")]
+    Unlisted(KeyId),
+    #[error("signer {0}: it is revoked, which is final")]
+    Revoked(KeyId),
 }
 
 impl TrustPolicy {
@@ -201,6 +205,17 @@ impl TrustPolicy {
         let Document { policy_id, minimum_trusted_signatures, mut signers, .. } = self.0;
         signers.push(signer);
         Self::new(policy_id, minimum_trusted_signatures, signers)
+    }
+
+    /// This policy with a key retired or revoked. A revocation is final.
+    pub fn demoting(mut self, key_id: &KeyId, status: SignerStatus) -> Result<Self, PolicyError> {
+        let signer = self.0.signers.iter_mut().find(|signer| signer.key_id == *key_id);
+        let signer = signer.ok_or_else(|| PolicyError::Unlisted(key_id.clone()))?;
+        if signer.status == SignerStatus::Revoked && status != SignerStatus::Revoked {
+            return Err(PolicyError::Revoked(key_id.clone()));
+        }
+        signer.status = status;
+        Ok(self)
     }
 
     /// The keys that it lists.

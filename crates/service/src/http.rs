@@ -1,13 +1,12 @@
-//! Listening, authentication, and the routes that every server has.
+//! Authentication, and the routes that every server has.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::LazyLock;
 
-use anyhow::{Context as _, bail};
+use anyhow::bail;
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::routing::get;
-use axum::serve::ListenerExt as _;
 use glassbox_dbom::Digest;
 use glassbox_state::Store;
 use hmac::{Hmac, KeyInit as _, Mac as _};
@@ -16,8 +15,6 @@ use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use secrecy::{ExposeSecret as _, SecretString};
 use sha2::Sha256;
 use subtle::ConstantTimeEq as _;
-use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
 
 static METRICS: LazyLock<PrometheusHandle> =
     LazyLock::new(|| PrometheusBuilder::new().install_recorder().expect("only this installs a recorder"));
@@ -47,9 +44,7 @@ impl Guard {
 
     /// Whether a request with these headers may go on.
     pub fn admits(&self, headers: &HeaderMap) -> bool {
-        let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        self.is_open()
-            || given.is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && self.accepts(token))
+        self.is_open() || bearer(headers).is_some_and(|token| self.accepts(token))
     }
 
     /// Whether this is the token.
@@ -71,6 +66,12 @@ impl Guard {
     }
 }
 
+/// The bearer token of a request.
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
 /// `/healthz`, `/readyz` and `/metrics`. A server is ready while its database answers.
 pub fn health(store: &Store) -> Router {
     LazyLock::force(&METRICS);
@@ -87,18 +88,4 @@ pub fn health(store: &Store) -> Router {
         METRICS.render()
     };
     Router::new().route("/healthz", get("ok\n")).route("/readyz", get(ready)).route("/metrics", get(metrics))
-}
-
-/// Binds the port of the server that is called `name` in messages.
-pub async fn listen(name: &str, bind: IpAddr, port: u16) -> anyhow::Result<TcpListener> {
-    let address = SocketAddr::new(bind, port);
-    let listener = TcpListener::bind(address).await.with_context(|| format!("{name} cannot listen on {address}"))?;
-    tracing::info!("{name} listens on http://{}", listener.local_addr()?);
-    Ok(listener)
-}
-
-/// Serves until `stop`, then finishes the requests in flight.
-pub async fn serve(listener: TcpListener, router: Router, stop: &CancellationToken) -> anyhow::Result<()> {
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    Ok(axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned()).await?)
 }

@@ -2,12 +2,17 @@
 
 mod http;
 mod keys;
+mod listener;
 mod process;
+mod reloaded;
 mod settings;
+mod tls;
 
-pub use http::{Guard, health, listen, serve};
+pub use http::{Guard, bearer, health};
 pub use keys::{KeyError, Notary, PolicyFile};
+pub use listener::{Listener, ListenerArgs, listen, serve};
 pub use process::{repeat, run};
+pub use reloaded::Reloaded;
 pub use settings::{
-    DataHubArgs, SigningArgs, StateArgs, open_input, plain_url, read_limited, read_up_to, secret, variable,
+    DataHubArgs, SigningArgs, StateArgs, open_input, plain_url, read_limited, read_secret, read_up_to, secret, variable,
 };

@@ -43,6 +43,12 @@ pub fn read_up_to(source: impl io::Read, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// The secret in a file, without what editors put around it.
+pub fn read_secret(path: &Path) -> io::Result<SecretString> {
+    let text = String::from_utf8(read_limited(path, 1 << 16)?).map_err(|_| io::Error::other("it is not text"))?;
+    Ok(text.trim_start_matches('\u{feff}').trim().into())
+}
+
 /// Parses an HTTP URL that is fit for a command line.
 pub fn plain_url(text: &str) -> Result<Url, String> {
     let url = text.parse::<Url>().ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -140,6 +146,9 @@ pub struct SigningArgs {
     /// The variable that holds the private key
     #[arg(long, value_name = "NAME", default_value = "GLASSBOX_RECEIPT_SIGNING_KEY", value_parser = variable)]
     signing_key_env: String,
+    /// The file that holds it instead, which can be replaced without a restart
+    #[arg(long, env = "GLASSBOX_RECEIPT_SIGNING_KEY_FILE", value_name = "FILE")]
+    signing_key_file: Option<PathBuf>,
     /// The policy that lists the keys trusted to sign receipts
     #[arg(long, env = "GLASSBOX_SIGNER_TRUST_POLICY_PATH", value_name = "FILE")]
     signer_trust_policy: Option<PathBuf>,
@@ -148,10 +157,16 @@ pub struct SigningArgs {
 impl SigningArgs {
     /// The notary, if a key is set.
     pub fn optional_notary(&self) -> anyhow::Result<Option<Notary>> {
-        let Some(key) = secret(&self.signing_key_env)? else { return Ok(None) };
-        let policy = self.signer_trust_policy.clone().context("set GLASSBOX_SIGNER_TRUST_POLICY_PATH")?;
-        let notary = Notary::new(self.signing_key_id.clone(), &key, PolicyFile::new(policy));
-        notary.map(Some).with_context(|| format!("cannot sign with {}", self.signing_key_env))
+        let (key_id, variable) = (self.signing_key_id.clone(), &self.signing_key_env);
+        let policy = self.signer_trust_policy.clone().map(PolicyFile::new);
+        let policy = policy.context("set GLASSBOX_SIGNER_TRUST_POLICY_PATH");
+        let (notary, source) = match (secret(variable)?, &self.signing_key_file) {
+            (None, None) => return Ok(None),
+            (Some(_), Some(_)) => bail!("set either {variable} or --signing-key-file, not both"),
+            (Some(key), None) => (Notary::new(key_id, &key, policy?), variable.clone()),
+            (None, Some(path)) => (Notary::with_key_file(key_id, path.clone(), policy?), path.display().to_string()),
+        };
+        notary.map(Some).with_context(|| format!("cannot sign with {source}"))
     }
 
     /// The notary.

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use glassbox_dbom::{Name, ReceiptId, TraceId, Urn};
+use glassbox_dbom::{Name, ReceiptId, Urn};
 use jiff::Timestamp;
 
 use crate::receipts::asset_key;
@@ -60,17 +60,18 @@ impl Store {
         Ok(rows.into_iter().map(|(asset,)| asset).collect())
     }
 
-    /// Those of `traces` that have spans which were staged at least `age` ago, and are in no receipt yet.
+    /// Those of `runs` whose traces have spans that were staged at least `age` ago, and are in no receipt yet.
     /// Spans that were set aside count at any age, since setting them aside dates them anew.
-    pub async fn stranded(&self, traces: &[TraceId], age: Duration) -> Result<HashSet<TraceId>, Error> {
-        let rows = sql("SELECT DISTINCT trace_id FROM fragments
-                        WHERE compiled = 0 AND trace_id IN (SELECT trace FROM {batch})
-                        AND (staged_at <= {now} - $1 OR EXISTS (
-                            SELECT 1 FROM refusals r WHERE r.trace_id = fragments.trace_id AND code = 'UNREADABLE_ROW'))")
+    pub async fn stranded(&self, runs: &[Name], age: Duration) -> Result<HashSet<Name>, Error> {
+        // An origin starts with the id under which the trace is staged, which for a team is not the trace's own.
+        let rows = sql("SELECT run_id FROM runs WHERE run_id IN (SELECT wanted FROM {batch}) AND EXISTS (
+                            SELECT 1 FROM fragments f WHERE f.trace_id = substr(runs.origin, 1, 16)
+                            AND compiled = 0 AND (staged_at <= {now} - $1 OR EXISTS (
+                                SELECT 1 FROM refusals r WHERE r.trace_id = f.trace_id AND code = 'UNREADABLE_ROW')))")
         .bind(age)
-        .column("trace", traces.iter().copied())
+        .column("wanted", runs.iter().cloned())
         .all(&mut self.pool.reader().await?)
         .await?;
-        Ok(rows.into_iter().map(|(trace,)| trace).collect())
+        Ok(rows.into_iter().map(|(run,)| run).collect())
     }
 }

@@ -46,7 +46,7 @@ pub enum Registered {
 impl Entry {
     /// The receipt of a compiled run.
     pub fn new(receipt: Receipt, run: &Run) -> Self {
-        let origin = [&run.trace_id.0[..], &run.span_id.0].concat();
+        let origin = [&run.staged_under.0[..], &run.span_id.0].concat();
         Self { if_taken: Some(run.ambiguous()), ..Self::revisable(receipt, origin, run.revision) }
     }
 

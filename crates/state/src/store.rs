@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use glassbox_replay::Installation;
-use sqlx::migrate::MigrateError;
+use sqlx::migrate::{Migrate as _, MigrateError};
 use sqlx::postgres::PgPoolOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 
@@ -39,8 +39,14 @@ pub enum Error {
     #[error("the database has schema version {0}, which is newer than this release; upgrade GlassBox")]
     NewerSchema(i64),
     /// Its schema could not be brought up to date.
-    #[error("the database could not be migrated: {0}")]
+    #[error("the database could not be migrated, which `glassbox migrate` does as its owner: {0}")]
     Migration(MigrateError),
+    /// A role cannot be limited.
+    #[error("the role {0} can act as the tables' owner, so no grant would limit it")]
+    RoleOwnsTables(String),
+    /// It is not known who may use a table.
+    #[error("no grant is stated for the table {0}; GlassBox needs a schema of its own")]
+    NoStatedGrant(String),
     /// A row does not hold what was written.
     #[error("the database holds an unreadable {0}")]
     Unreadable(&'static str),
@@ -95,7 +101,15 @@ async fn postgres(dsn: &str) -> Result<Engine, Error> {
     let options = dsn.parse()?;
     // The pool reports only that it timed out, where one connection gives the cause.
     let mut connection = <sqlx::PgConnection as sqlx::Connection>::connect_with(&options).await?;
-    sqlx::migrate!("../../migrations/postgres").run_direct(None, &mut connection, false).await?;
+    let migrator = sqlx::migrate!("../../migrations/postgres");
+    // Migrating needs the right to make tables even when there is nothing to do, and a server's role lacks it.
+    let applied = connection.list_applied_migrations("_sqlx_migrations").await.unwrap_or_default();
+    if let Some(newer) = applied.iter().find(|it| !migrator.version_exists(it.version)) {
+        return Err(Error::NewerSchema(newer.version));
+    }
+    if !applied.iter().map(|it| &it.checksum).eq(migrator.iter().map(|it| &it.checksum)) {
+        migrator.run_direct(None, &mut connection, false).await?;
+    }
     sqlx::Connection::close(connection).await?;
     Ok(Engine::Postgres(PgPoolOptions::new().acquire_timeout(PATIENCE).connect_lazy_with(options)))
 }

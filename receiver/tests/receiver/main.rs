@@ -4,6 +4,7 @@
 
 mod assembly;
 mod expiry;
+mod fuzz;
 mod oddities;
 mod transport;
 mod wire;

@@ -5,6 +5,8 @@ from contextlib import closing
 
 import psycopg2
 
+from harness.process import glassbox
+
 
 def query(dsn, statement):
     with closing(psycopg2.connect(dsn)) as connection:
@@ -12,6 +14,9 @@ def query(dsn, statement):
         cursor = connection.cursor()
         cursor.execute(statement)
         return cursor.fetchall() if cursor.description else None
+
+
+PARTS = ("receiver", "operator", "forensics")
 
 
 class Database:
@@ -25,6 +30,24 @@ class Database:
 
     def __exit__(self, *_):
         query(self._server, f"DROP DATABASE {self.name} WITH (FORCE)")
+        query(self._server, f"DROP ROLE IF EXISTS {', '.join(map(self.role, PARTS))}")
+
+    def role(self, part):
+        return f"{self.name}_{part}"
+
+    def dsn_of(self, part):
+        return f"{self.dsn}?user={self.role(part)}"
+
+    def with_roles(self):
+        """Migrates, and gives each part a role of its own."""
+        for part in PARTS:
+            query(self._server, f"CREATE ROLE {self.role(part)} LOGIN")
+        self.grant()
+        return self
+
+    def grant(self, **options):
+        flags = [f"--{part}-role={self.role(part)}" for part in PARTS]
+        return glassbox("migrate", *flags, env={"GLASSBOX_STATE_POSTGRES_DSN": self.dsn}, **options)
 
     def dump(self):
         """Every row of every table, with bytes in hex."""

@@ -1,4 +1,4 @@
-"""GlassBox as production runs it, without a cluster: separate processes, PostgreSQL and tokens."""
+"""GlassBox as production runs it, without a cluster: processes, database roles and tokens."""
 
 import os
 import secrets
@@ -23,9 +23,11 @@ class Split(Dev):
     def __enter__(self):
         with ExitStack() as stack:
             self.database = stack.enter_context(Database(os.environ["GLASSBOX_TEST_POSTGRES_DSN"]))
+            dsn_of = self.database.with_roles().dsn_of
             self.catalog = Catalog(stack.enter_context(catalog_server(self._directory)).url)
             self.env = {
-                "GLASSBOX_STATE_POSTGRES_DSN": self.database.dsn,
+                "GLASSBOX_STATE_POSTGRES_DSN": dsn_of("operator"),
+                "GLASSBOX_FORENSICS_POSTGRES_DSN": dsn_of("forensics"),
                 "GLASSBOX_SIGNER_TRUST_POLICY_PATH": self.signers,
                 "GLASSBOX_APPROVER_TRUST_POLICY_PATH": self.approvers,
                 "GLASSBOX_VALUE_STORE": self.values,
@@ -46,6 +48,7 @@ class Split(Dev):
             serve = [BIN / "glassbox-otlp-receiver", "serve", "--environment=PROD"]
             serve += ["--output-kind=agent-decision", "--output-mime-type=application/json"]
             ports = {"--port": "the OTLP receiver", "--grpc-port": "OTLP over gRPC"}
+            env = env | {"GLASSBOX_STATE_POSTGRES_DSN": dsn_of("receiver")}
             receiver = Server(serve, ports, self._directory / "receiver.log", env)
             self.receiver = Client(stack.enter_context(receiver).url)
             self._stack = stack.pop_all()

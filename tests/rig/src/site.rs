@@ -26,6 +26,8 @@ use crate::Exporter;
 
 /// What the receivers of one installation share, but for the database.
 pub struct Site {
+    /// The catalog.
+    pub catalog: Catalog,
     /// The catalog's client.
     pub datahub: Client,
     /// The signing key.
@@ -53,13 +55,15 @@ impl Site {
             let down = down.load(Ordering::SeqCst);
             async move { if down { StatusCode::SERVICE_UNAVAILABLE.into_response() } else { next.run(request).await } }
         };
-        let (address, running) = spawn(Catalog::in_memory().router().layer(from_fn(gate))).await?;
+        let catalog = Catalog::in_memory();
+        let (address, running) = spawn(catalog.router().layer(from_fn(gate))).await?;
 
         let (keys, signer) = (TempDir::new()?, Signer::from_seed("rig".parse()?, &[7; 32]));
         let trusted = TrustedSigner::active(&signer, "2020-01-01T00:00:00Z".parse()?);
         let policy = keys.path().join("signers.json");
         std::fs::write(&policy, serde_json::to_vec(&TrustPolicy::new("rig".parse()?, 1, vec![trusted])?)?)?;
         Ok(Self {
+            catalog,
             datahub: Client::new(Endpoint::new(&format!("http://{address}").parse()?, None)?),
             notary: Notary::new(None, &signer.expose_private_key().into(), PolicyFile::new(policy))?,
             outage,

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{Error, Forensics, Page, Paging, schema};
+use crate::{Error, Forensics, Page, Paging, Verification, schema};
 
 /// Which receipts to list. A misspelt filter is refused, since ignoring it would list the wrong decisions.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
@@ -80,6 +80,8 @@ pub struct Status {
     /// The receipt of its replay, or the one that corrects it.
     #[schema(value_type = Option<String>)]
     pub superseded_by: Option<ReceiptId>,
+    /// Whether its signer is believed, which revoking the key ends. Null if there is no policy.
+    pub trusted: Option<bool>,
 }
 
 /// What one campaign found.
@@ -134,7 +136,7 @@ impl Forensics {
 
     /// Whether a decision still stands.
     pub async fn status(&self, id: ReceiptId) -> Result<Status, Error> {
-        Ok((&self.decision(id).await?).into())
+        Ok(Status::of(&self.decision(id).await?, &self.verification(id).await?))
     }
 
     /// A decision's findings, newest campaign first.
@@ -172,8 +174,8 @@ impl From<&Decision> for Summary {
     }
 }
 
-impl From<&Decision> for Status {
-    fn from(decision: &Decision) -> Self {
+impl Status {
+    pub(crate) fn of(decision: &Decision, verification: &Verification) -> Self {
         let standing = decision.standing();
         Self {
             receipt_id: decision.receipt,
@@ -182,6 +184,7 @@ impl From<&Decision> for Status {
             findings: decision.findings.iter().map(FindingView::from).collect(),
             superseded_by: decision.superseded_by(),
             unproven: decision.unproven.clone(),
+            trusted: verification.trusted,
         }
     }
 }

@@ -98,10 +98,11 @@ impl Forensics {
             }],
             None => hold.iter().flat_map(|name| self.surroundings.ways_out(name)).collect(),
         };
+        let verification = self.verification(id).await?;
         Ok(Explanation {
             decision: (&decision).into(),
-            status: (&decision).into(),
-            verification: self.verification(id).await?,
+            status: Status::of(&decision, &verification),
+            verification,
             publication: self.publication(id).await?,
             chain: self.chain(id).await?,
             dependencies,

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use glassbox_dbom::receipt::RunStatus;
-use glassbox_dbom::{Claims, Name, Receipt, ReceiptId, TraceId, TrustMode, TrustPolicy, Urn, verify};
+use glassbox_dbom::{Claims, Name, Receipt, ReceiptId, TrustMode, TrustPolicy, Urn, verify};
 use glassbox_materiality::Influence;
 use glassbox_materiality::subjects::{self, DecisionRef};
 use glassbox_service::{KeyError, PolicyFile};
@@ -38,7 +38,6 @@ struct Testimony {
     exposure: Vec<Urn>,
     used: Vec<DecisionRef>,
     called: BTreeSet<Name>,
-    trace_id: Option<TraceId>,
 }
 
 impl Forensics {
@@ -57,14 +56,14 @@ impl Forensics {
         let all = || testimonies.iter().map(|(_, testimony)| testimony);
 
         // Work in flight is read before its results, so that what finishes in between is seen as one or the other.
-        let stranded = store.stranded(&all().filter_map(|it| it.trace_id).collect::<Vec<_>>(), terms.max_lag).await?;
+        let stranded = store.stranded(runs, terms.max_lag).await?;
         let exposure: BTreeSet<_> = all().flat_map(|it| &it.exposure).collect();
         let unassessed = store.unassessed(&Vec::from_iter(exposure)).await?;
         let by_receipt = |used: &DecisionRef| if let DecisionRef::Receipt(id) = used { Some(*id) } else { None };
         let wanted: Vec<_> = all().flat_map(|it| &it.used).filter_map(by_receipt).chain(current).collect();
         let decisions = store.decisions(&wanted).await?;
 
-        let case = |(id, Testimony { mut objections, exposure, used, called, trace_id })| {
+        let case = |(id, Testimony { mut objections, exposure, used, called })| {
             let decision = decisions.get(&id)?.clone();
             let run_of = |used| match used {
                 DecisionRef::Run(run_id) => Some(run_id),
@@ -75,7 +74,7 @@ impl Forensics {
                 (Objection::Quarantined, decision.standing().quarantined),
                 (Objection::Superseded, decision.recovered_by.is_some()),
                 (Objection::AssessmentPending, exposure.iter().any(|asset| unassessed.contains(asset))),
-                (Objection::SpansPending, trace_id.is_some_and(|trace| stranded.contains(&trace))),
+                (Objection::SpansPending, stranded.contains(&decision.run_id)),
                 // Late spans have corrected it since this question began.
                 (Objection::SpansPending, decision.corrected_by.is_some()),
                 (Objection::UsedDecisionUnproven, used.is_none()),
@@ -104,7 +103,6 @@ impl Testimony {
             used: assets.keys().filter_map(DecisionRef::of).collect(),
             exposure: assets.into_keys().chain(itself).collect(),
             called: claims.child_runs,
-            trace_id: payload.run.trace_id,
         }
     }
 }
