@@ -5,6 +5,8 @@ SHELL := bash
 .NOTPARALLEL:
 
 PROFILE = dev
+FAULTS = 1000
+SEED = 1
 CARGO_TARGET_DIR ?= target
 
 cache := $(HOME)/.cache/glassbox
@@ -41,7 +43,7 @@ cargo rustc $(cargo_flags) -p $(1) --bin $(1) -- -C target-feature=+crt-static
 install -D --compare $(GLASSBOX_BIN)/$(1) $(GLASSBOX_BIN)/static/$(1)
 endef
 
-.PHONY: help demo cluster-demo build crds test test-rust test-python test-agents test-transports e2e \
+.PHONY: help demo cluster-demo build crds test test-rust test-python test-agents test-transports e2e chaos \
 	conformance bench bench-queries lint lint-rust lint-python lint-shell lint-chart lint-crds
 
 help: ## List these targets
@@ -81,9 +83,13 @@ test-transports: build ## Test change intake on Kafka, on pgQueue and in DataHub
 	@$(estate)/install python
 	$(estate)/with postgres kafka -- pytest tests/transports
 
-e2e: build ## Test the chart's installation on Kubernetes (needs root)
+e2e: build ## Test the chart's installation on Kubernetes, and a few faults (needs root)
 	@$(estate)/install ssh python agents gitops
-	$(in_cluster) pytest tests/e2e
+	$(in_cluster) sh -c 'pytest tests/e2e && pytest tests/chaos'
+
+chaos: build ## Check the promises through FAULTS=1000 faults, drawn from SEED=1 (needs root)
+	@$(estate)/install python
+	$(in_cluster) pytest tests/chaos --capture=no --faults=$(FAULTS) --seed=$(SEED)
 
 conformance: build ## Run the outside vectors and recorded traffic in DIR=...
 	$(GLASSBOX_BIN)/glassbox-conformance "$(DIR)"

@@ -47,8 +47,7 @@ END
     --kubeconfig-dir "$state/kubeconfig"
 }
 
-start_control_plane() {
-  spawn etcd "${in_network[@]}" etcd --data-dir "$state/etcd"
+spawn_apiserver() {
   spawn apiserver "${in_network[@]}" kube-apiserver --etcd-servers http://127.0.0.1:2379 \
     --advertise-address "$node_ip" --service-cluster-ip-range 10.96.0.0/16 \
     --feature-gates MutatingAdmissionPolicy=true \
@@ -60,7 +59,14 @@ start_control_plane() {
     --kubelet-preferred-address-types InternalIP \
     --service-account-issuer https://kubernetes.default.svc \
     --service-account-key-file "$pki/sa.pub" --service-account-signing-key-file "$pki/sa.key"
-  await apiserver admin get --raw /readyz
+}
+
+await_apiserver() { await apiserver admin get --raw /readyz; }
+
+start_control_plane() {
+  spawn etcd "${in_network[@]}" etcd --data-dir "$state/etcd"
+  spawn_apiserver
+  await_apiserver
   quietly admin create clusterrolebinding kubelet-client \
     --clusterrole system:kubelet-api-admin --user kube-apiserver-kubelet-client
   spawn controllers "${in_network[@]}" kube-controller-manager --leader-elect=false \

@@ -42,9 +42,11 @@ class Client:
     def __init__(self, url, token=None):
         self.url, self.token = url, token
 
-    def request(self, method, path, **options):
+    def request(self, method, path, timeout=60, **options):
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        return requests.request(method, self.url + path, headers=headers, timeout=60, **options)
+        return requests.request(
+            method, self.url + path, headers=headers, timeout=timeout, **options
+        )
 
     def get(self, path, **query):
         response = self.request("GET", path, params=query)

@@ -68,6 +68,6 @@ def agent_span(agent, run_id, dataset, column, *, given, read, decided):
     }
 
 
-def export(receiver, spans, schema_url=SCHEMA_URL):
+def export(receiver, spans, schema_url=SCHEMA_URL, **options):
     body = {"resourceSpans": [{"scopeSpans": [{"schemaUrl": schema_url, "spans": spans}]}]}
-    return receiver.request("POST", "/v1/traces", json=body)
+    return receiver.request("POST", "/v1/traces", json=body, **options)

@@ -12,6 +12,9 @@ class Request(NamedTuple):
     path: str
     body: bytes
 
+    def is_write(self):
+        return self.method != "GET" and "/batchGet" not in self.path
+
 
 class Tap(ThreadingHTTPServer):
     def __init__(self, address, upstream):
@@ -28,19 +31,23 @@ class Tap(ThreadingHTTPServer):
         self.server_close()
 
     def writes(self):
-        return [it for it in self.requests if it.method != "GET" and "/batchGet" not in it.path]
+        return [it for it in self.requests if it.is_write()]
 
 
 class Relay(BaseHTTPRequestHandler):
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.requests.append(Request(self.command, self.path, body))
-        url = self.server.upstream + self.path
-        answer = requests.request(self.command, url, headers=self.headers, data=body, timeout=60)
-        self.send_response(answer.status_code)
-        self.send_header("Content-Length", str(len(answer.content)))
+        self.server.requests.append(request := Request(self.command, self.path, body))
+        status, content = self.respond(request)
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(content)))
         self.end_headers()
-        self.wfile.write(answer.content)
+        self.wfile.write(content)
+
+    def respond(self, request):
+        url, options = self.server.upstream + request.path, {"headers": self.headers, "timeout": 60}
+        answer = requests.request(request.method, url, data=request.body, **options)
+        return answer.status_code, answer.content
 
     do_GET = do_POST = do_PATCH = relay
 
