@@ -128,7 +128,8 @@ def projections(ledger, found):
 def recoveries(ledger, found):
     sent = {it for scenario in ledger.scenarios for it in found.decisions(scenario)}
     made = {it for receipts in found.receipts.values() for it in receipts} - sent
-    for receipt in made ^ set(found.successors.values()):
+    fresh = {it for run_id in ledger.fresh for it in found.receipts.get(run_id, [])}
+    for receipt in (made - fresh) ^ (set(found.successors.values()) - fresh):
         yield "no decision is recovered twice", receipt
     for receipt in made:
         if found.states.get(receipt) != "UNAFFECTED" or found.is_tagged(receipt):

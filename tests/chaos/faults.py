@@ -54,12 +54,12 @@ def lanes(rig):
     mishaps = {"restart": postgres.restarted, "crash": postgres.crashed}
     mishaps |= {"promotion": postgres.promoted, "full disk": postgres.full}
     return [
-        *(Lane("receiver", 0.2, 2, host(it, **database)) for it in rig.receivers),
-        *(Lane("operator", 0.04, 9, host(it, **others)) for it in rig.operators),
-        Lane("catalog", 0.276, 1, {it: partial(rig.unruly.behaving, it) for it in MOODS}),
-        Lane("PostgreSQL", 0.028, 4, mishaps),
-        Lane("Kafka", 0.008, 12, daemon("kafka")),
-        Lane("API server", 0.008, 12, daemon("apiserver")),
+        *(Lane("receiver", 0.16, 1, host(it, **database)) for it in rig.receivers),
+        *(Lane("operator", 0.03, 9, host(it, **others)) for it in rig.operators),
+        Lane("catalog", 0.424, 0.5, {it: partial(rig.unruly.behaving, it) for it in MOODS}),
+        Lane("PostgreSQL", 0.024, 4, mishaps),
+        Lane("Kafka", 0.006, 12, daemon("kafka")),
+        Lane("API server", 0.006, 12, daemon("apiserver")),
     ]
 
 

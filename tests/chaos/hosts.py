@@ -64,7 +64,7 @@ class Host:
             self._start()
 
     def _supervise(self):
-        while not self._closed.wait(0.5):
+        while not self._closed.wait(0.1):
             with self._lock:
                 self._revive()
 

@@ -114,6 +114,7 @@ def test_the_checker_sees_damaged_evidence(rig, ledger, damage, promise):
         # A tag is sealed before it is written.
         ("obligations", "IF NEW.duty = 'tag' THEN NEW.done = 9", "exactly the held are tagged"),
     ],
+    ids=["findings", "tags"],
 )
 def test_the_checker_catches_a_bug_planted_in_the_running_system(rig, ledger, table, bug, promise):
     rig.query(f"""CREATE FUNCTION bug() RETURNS trigger LANGUAGE plpgsql

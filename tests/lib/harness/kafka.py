@@ -14,7 +14,8 @@ class ChangeLog:
 
     def __init__(self, group):
         self._config = {"bootstrap.servers": setting("KAFKA"), "enable.metrics.push": False}
-        self._consumer = Consumer(self._config | {"group.id": group, "enable.auto.commit": False})
+        observer = {"group.id": group, "enable.auto.commit": False, "log_level": 2}
+        self._consumer = Consumer(self._config | observer)
         topic = self._consumer.list_topics(TOPIC, timeout=PATIENCE).topics[TOPIC]
         self._partitions = [TopicPartition(TOPIC, number) for number in topic.partitions]
 
