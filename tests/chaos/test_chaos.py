@@ -13,7 +13,7 @@ from harness.scenario import Scenario
 
 
 def test_every_promise_holds(rig, ledger, verdict):
-    assert verdict == []
+    assert not verdict, "\n".join(map(str, verdict))
     assert ledger.answers[503] > 0, "the faults must have been felt"
     assert min(map(len, (ledger.sealed, ledger.changed, ledger.witnessed))) > 0
     for host in rig.receivers + rig.operators:
