@@ -118,7 +118,7 @@ async fn an_unreadable_staged_row_is_listed_and_holds_up_no_other_trace(engine: 
     assert_eq!(world.exporter().send(&shop::traffic()).await.unwrap().status, 503);
     world.site.set_outage(false);
     let damage = "INSERT INTO fragments (trace_id, digest, body, staged_at, compiled)
-                  SELECT trace_id, (SELECT digest FROM fragments ORDER BY trace_id DESC LIMIT 1), digest, 0, 1
+                  SELECT trace_id, trace_id, digest, 0, 1
                   FROM fragments ORDER BY trace_id LIMIT 1";
     world.database.execute(damage).await.unwrap();
 
