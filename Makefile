@@ -49,7 +49,7 @@ endef
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: build ## Tell the whole story on this machine, with SQLite and Docker
+demo: build ## Tell the whole story on this machine, with SQLite and Docker; STAY=1 keeps its console up
 	@$(estate)/with docker -- examples/shop/demo
 
 cluster-demo: build ## Tell it on Kubernetes, with PostgreSQL and Kafka (needs root)
@@ -58,6 +58,7 @@ cluster-demo: build ## Tell it on Kubernetes, with PostgreSQL and Kafka (needs r
 build: ## Compile everything; PROFILE=release optimises
 	@$(estate)/install build
 	cargo build $(cargo_flags) --workspace --all-targets
+	ln --symbolic --force glassbox $(GLASSBOX_BIN)/kubectl-glassbox
 	$(call build_static,glassbox-launcher)
 	$(call build_static,shop-agents)
 
@@ -71,7 +72,7 @@ test-rust: build ## Run the Rust tests, with PostgreSQL and Docker
 	$(with_servers) cargo test $(cargo_flags) --workspace
 
 test-python: build ## Test the binaries, the chart, and agreement with DataHub's SDK
-	@$(estate)/install python agents helm ssh
+	@$(estate)/install python agents helm ssh browser
 	$(estate)/with postgres docker s3 -- pytest tests/datahub tests/chart tests/local
 
 test-agents: build ## Test the Python runtime, real frameworks and exporters, and the Collector

@@ -50,6 +50,8 @@ tls:
 datahub:
   # Required. DataHub's metadata service, such as http://datahub-gms:8080.
   url: ""
+  # Where people open DataHub, for the console to link to.
+  uiUrl: ""
   tokenSecret: {name: "", key: token}
 
 # DataHub's changes arrive in one of three ways. Required: set exactly one of
@@ -123,7 +125,8 @@ operator:
   # Such as the one that gives it a cloud role for the value store.
   serviceAccountAnnotations: {}
   api:
-    # With a token, the read-only receipt API gets a Service. Without, it stays on loopback.
+    # With a token, the console, the API and MCP get a Service. Without, they stay on loopback,
+    # where `kubectl glassbox` still reaches them.
     tokenSecret: {name: "", key: token}
   # Where owners are told of a campaign, and the secret that signs each notice. Both or neither.
   ownerWebhook:

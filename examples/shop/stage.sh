@@ -12,7 +12,7 @@ export GLASSBOX_BIN=${GLASSBOX_BIN:-$repository/target/debug}
 export PATH=$GLASSBOX_BIN:$HOME/.cache/glassbox/tools/bin:$PATH
 # The demos talk only to servers of their own, whatever the caller's settings point at.
 export NO_PROXY='*' no_proxy='*'
-unset "${!OTEL_@}" "${!DATAHUB_GMS_@}" GLASSBOX_{DATA_DIR,VALUE_STORE,{SIGNER,APPROVER}_TRUST_POLICY_PATH}
+unset "${!OTEL_@}" "${!DATAHUB_GMS_@}" GLASSBOX_{API_URL,DATA_DIR,VALUE_STORE,{SIGNER,APPROVER}_TRUST_POLICY_PATH}
 
 bold='' green='' plain=''
 if [[ -t 1 && -z ${NO_COLOR:-} ]]; then bold=$'\e[1m' green=$'\e[32m' plain=$'\e[0m'; fi

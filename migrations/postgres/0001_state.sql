@@ -236,6 +236,7 @@ CREATE TABLE supersessions (
     body      bytea  NOT NULL
 );
 CREATE INDEX supersessions_by_approval ON supersessions (approval, run);
+CREATE INDEX supersessions_by_successor ON supersessions (successor);
 
 -- The findings that stand, and what has become of each.
 CREATE VIEW verdicts AS

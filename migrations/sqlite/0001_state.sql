@@ -211,6 +211,7 @@ CREATE TABLE supersessions (
     body      BLOB    NOT NULL
 ) STRICT;
 CREATE INDEX supersessions_by_approval ON supersessions (approval, run);
+CREATE INDEX supersessions_by_successor ON supersessions (successor);
 
 CREATE VIEW verdicts AS
 SELECT f.*,

@@ -4,6 +4,7 @@ image:
   digest: sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
   pullSecrets: [pull]
 datahub:
+  uiUrl: https://datahub.example
   tokenSecret: {name: datahub}
 changeLog:
   schemaRegistry:

@@ -49,6 +49,13 @@ def test_the_roles_grant_exactly_this(release, replay_namespace):
             ("", "pods"): READ | {"create", "delete", "deletecollection"},
             ("", "pods/exec"): {"get", "create"},
         },
+        ("recall", "glassbox-viewer"): {
+            ("glassbox.dev", "campaigns"): READ,
+            ("glassbox.dev", "quarantines"): READ,
+            ("glassbox.dev", "replayapprovals"): READ,
+            ("", "pods"): {"get", "list"},
+            ("", "pods/portforward"): {"get", "create"},
+        },
         ("recall", "glassbox-approver"): {
             ("glassbox.dev", "campaigns"): READ,
             ("glassbox.dev", "quarantines"): READ | {"patch"},

@@ -1,10 +1,13 @@
 """The story on `glassbox dev`, with Docker."""
 
+import re
 import signal
+import subprocess
 
 import pytest
+from harness.clients import Client
 from harness.marker import MARKER, assert_raw_free, files, holds
-from harness.process import REPOSITORY, run
+from harness.process import REPOSITORY, environment, eventually
 from harness.scenario import ECHO, Scenario
 from harness.story import NEW_PRICES, OLD_PRICES, Story
 
@@ -52,10 +55,24 @@ def test_the_story_survives_a_restart_between_any_two_steps(own_site, how):
     story.check_the_recovery()
 
 
-def test_the_demo_shows_the_old_and_new_prices_and_leaves_no_files(tmp_path):
-    said = run(REPOSITORY / "examples" / "shop" / "demo", env={"TMPDIR": tmp_path}).stdout
+def test_the_demo_shows_the_old_and_new_prices_stays_up_and_leaves_no_files(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    log, env = tmp_path / "said", environment({"TMPDIR": scratch, "STAY": 1})
+    with log.open("w") as said:
+        demo = subprocess.Popen(REPOSITORY / "examples" / "shop" / "demo", env=env, stdout=said)
 
-    rows = [line.split()[1:] for line in said.splitlines()]
+    def address():
+        assert demo.poll() is None, log.read_text()
+        return re.search(r"The console is at (\S+) until", log.read_text())
+
+    try:
+        console = Client(eventually(address, "the console's address", seconds=240)[1])
+        assert "No decision is held" in console.get("/").text
+    finally:
+        demo.terminate()
+        demo.wait(timeout=60)
+
+    rows = [line.split()[1:] for line in log.read_text().splitlines()]
     for old, new in zip(OLD_PRICES, NEW_PRICES, strict=True):
         assert [old, "EUR", new, "EUR"] in rows
-    assert list(tmp_path.iterdir()) == []
+    assert list(scratch.iterdir()) == []

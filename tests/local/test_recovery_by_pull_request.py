@@ -99,6 +99,8 @@ def test_a_fresh_run_is_adopted_with_no_image(site, scenario):
     assert site.successor(*scenario.receipt_ids())["run"]["run_id"] == f"{old}-again"
     (line,) = outputs(site, approval)
     assert (line["run"], line["changed"], line["output"]) == (old, True, f"{MARKER} afresh")
+    chain = site.api.get(f"/api/v1/receipts/{line['successor']}/chain").json()
+    assert [link["relation"] for link in chain] == ["ORIGINAL", "ADOPTION"]
 
 
 def test_values_that_were_never_kept_can_be_given_with_the_plan(own_site):

@@ -50,6 +50,10 @@ spec:
             - name: GLASSBOX_REPLICA
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
+            {{- with .Values.datahub.uiUrl }}
+            - name: DATAHUB_UI_URL
+              value: {{ quote . }}
+            {{- end }}
             - name: GLASSBOX_APPROVER_TRUST_POLICY_PATH
               value: /etc/glassbox/approvers/policy.json
             {{- include "glassbox.recoveryVariables" . | trim | nindent 12 }}

@@ -62,7 +62,7 @@ struct Parts {
     /// The port of the embedded catalog
     #[arg(long, default_value_t = 8080)]
     catalog_port: u16,
-    /// The port of the read-only API
+    /// The port of the console, the read-only API and MCP
     #[arg(long, default_value_t = 8788)]
     api_port: u16,
     #[command(flatten)]
@@ -113,6 +113,7 @@ impl Parts {
         let catalog_port = listen("the catalog", LOOPBACK, self.catalog_port).await?;
         let otlp_ports = self.otlp_ports.listen(otlp_bind, &ListenerArgs::default()).await?;
         let api_port = listen("the API", LOOPBACK, self.api_port).await?;
+        tracing::info!("open the console at http://{}", api_port.local_addr()?);
 
         let datahub = Client::new(Endpoint::new(&format!("http://{}", catalog_port.local_addr()?).parse()?, None)?);
         let (decoder, mut log) = (Decoder::new(datahub.schema_registry()), InProcess::new(&catalog));

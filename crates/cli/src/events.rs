@@ -6,16 +6,15 @@ use glassbox_service::StateArgs;
 use glassbox_state::Miss;
 use serde_json::{Value, json};
 
-use crate::output;
+use crate::output::{self, Format};
 
 #[derive(clap::Args)]
 pub struct Events {
     /// The most to list, newest first
     #[arg(long, value_name = "N", default_value = "100")]
     limit: NonZeroUsize,
-    /// Print an object for programs
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
     #[command(flatten)]
     state: StateArgs,
 }
@@ -23,7 +22,7 @@ pub struct Events {
 impl Events {
     pub async fn run(self) -> anyhow::Result<()> {
         let (total, misses) = self.state.open().await?.misses(self.limit.get()).await?;
-        if self.json {
+        if self.format.is_json() {
             let items = misses.into_iter().map(|(time, Miss { kind, position, cause })| {
                 json!({"recorded_at": time, "kind": kind, "position": position, "cause": cause})
             });

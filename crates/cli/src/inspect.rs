@@ -1,25 +1,16 @@
-//! `glassbox quarantines` and `glassbox audit`.
+//! `glassbox quarantines`.
 
 use glassbox_materiality::{ChangeKind, Tally};
 use glassbox_service::StateArgs;
 use glassbox_state::Campaign;
 use serde_json::{Value, json};
 
-use crate::output;
+use crate::output::{self, Format};
 
 #[derive(clap::Args)]
 pub struct Quarantines {
-    /// Print a list for programs
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    state: StateArgs,
-}
-
-#[derive(clap::Args)]
-pub struct Audit {
-    /// The id of a campaign or an approval
-    id: String,
+    format: Format,
     #[command(flatten)]
     state: StateArgs,
 }
@@ -33,7 +24,7 @@ impl Quarantines {
         }
         campaigns.sort_by_key(|campaign| campaign.change.occurred_at);
         let holds = campaigns.iter().flat_map(|campaign| campaign.quarantines.iter().map(move |hold| (campaign, hold)));
-        if self.json {
+        if self.format.is_json() {
             let items = holds.map(|(campaign, hold)| {
                 json!({
                     "name": hold.name,
@@ -64,16 +55,4 @@ pub fn table(campaigns: &[Campaign]) -> String {
         })
     });
     output::table(["NAME", "ASSET", "CHANGE", "STALE", "AT-RISK", "UNKNOWN", "RECOVERED", "RELEASED"], rows)
-}
-
-impl Audit {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let trail = self.state.open().await?.audit_trail(&self.id).await?;
-        anyhow::ensure!(
-            !trail.is_empty(),
-            "nothing is recorded under this id; `glassbox quarantines --json` lists campaigns"
-        );
-        let rows = trail.into_iter().map(|step| [format!("{:.3}", step.recorded_at), step.event, step.detail]);
-        Ok(output::line(output::table(["TIME", "EVENT", "DETAIL"], rows))?)
-    }
 }

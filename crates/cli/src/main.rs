@@ -1,6 +1,7 @@
 //! `glassbox`.
 
 mod acts;
+mod ask;
 mod catalog;
 mod compile;
 mod control;
@@ -13,6 +14,7 @@ mod impact;
 mod ingestion;
 mod inspect;
 mod keys;
+mod kubectl;
 mod migrate;
 mod outbox;
 mod output;
@@ -25,7 +27,7 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory as _, Parser};
 use glassbox_service::StateArgs;
 
 #[global_allocator]
@@ -37,6 +39,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Run everything in one process, on loopback: SQLite, the embedded catalog and Docker
     Dev(dev::Dev),
+    #[command(flatten)]
+    Ask(ask::Ask),
     /// Show, offline, the receipts that exported spans would become, and what they leave unproven
     Compile(compile::Compile),
     /// List the runs that got no receipt, and why
@@ -62,8 +66,6 @@ enum Command {
     Replay(replay::Replay),
     /// Check a receipt or an audit pack, offline. Exits 0 if it is valid, 1 if it is not, and 2 if it cannot be told
     Verify(verify::Verify),
-    /// Show the audit trail of a campaign or an approval
-    Audit(inspect::Audit),
     /// List the change events that could not be read, and the gaps in the change log
     Events(events::Events),
     /// List the work that keeps failing, with its cause
@@ -75,6 +77,8 @@ enum Command {
     /// Make, retire and revoke the keys that sign receipts, approve replays and send spans
     #[command(subcommand)]
     Keys(keys::Keys),
+    /// Print a script that makes a shell complete these commands
+    Completions { shell: clap_complete::Shell },
     /// Create the database's tables, or bring them up to date
     Migrate(migrate::Migrate),
     /// Run the control plane without a cluster: change intake, campaigns, and replays in Docker
@@ -86,6 +90,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    if kubectl::is_our_name() {
+        return glassbox_service::run(async |stop| kubectl::run(Command::command(), &stop).await);
+    }
     let command = Command::parse();
     glassbox_service::run(async |stop| {
         match command {
@@ -96,6 +103,7 @@ fn main() -> ExitCode {
             Command::Gate(command) => return command.run(&stop).await,
             Command::Impact(command) => return command.run().await,
             Command::Export(command) => command.run(&stop).await?,
+            Command::Ask(command) => command.run(&stop).await?,
             Command::Declare(command) => command.run().await?,
             Command::Hold(command) => command.run().await?,
             Command::Dev(command) => command.run(&stop).await?,
@@ -104,7 +112,6 @@ fn main() -> ExitCode {
             Command::Quarantines(command) => command.run().await?,
             Command::Refusals(command) => command.run().await?,
             Command::Unfinished(command) => command.run().await?,
-            Command::Audit(command) => command.run().await?,
             Command::Events(command) => command.run().await?,
             Command::Outbox(command) => command.run().await?,
             Command::Repair(state) => outbox::repair(&state).await?,
@@ -112,6 +119,11 @@ fn main() -> ExitCode {
             Command::Control(command) => command.run(&stop).await?,
             Command::Keys(command) => command.run()?,
             Command::Migrate(command) => command.run().await?,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Command::command(), "glassbox", &mut script);
+                output::line(String::from_utf8(script)?)?;
+            }
         }
         Ok(ExitCode::SUCCESS)
     })

@@ -8,7 +8,7 @@ use glassbox_service::StateArgs;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::output;
+use crate::output::{self, Format};
 
 const TRACES_PER_PAGE: usize = 256;
 
@@ -20,9 +20,8 @@ pub struct Refusals {
     /// The most to list, newest first
     #[arg(long, default_value_t = 100)]
     limit: usize,
-    /// Print a list for programs
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
     #[command(flatten)]
     state: StateArgs,
 }
@@ -35,9 +34,8 @@ pub struct Unfinished {
     /// The most to list, quietest first
     #[arg(long, default_value_t = 100)]
     limit: usize,
-    /// Print a list for programs
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
     #[command(flatten)]
     state: StateArgs,
 }
@@ -54,7 +52,7 @@ struct Work {
 impl Refusals {
     pub async fn run(self) -> anyhow::Result<()> {
         let refusals = self.state.open().await?.refusals(self.trace_id, self.limit).await?;
-        if self.json {
+        if self.format.is_json() {
             return Ok(output::json(&refusals)?);
         }
         if refusals.is_empty() {
@@ -87,7 +85,7 @@ impl Unfinished {
             last = traces.pop();
         }
         work.truncate(self.limit);
-        if self.json {
+        if self.format.is_json() {
             return Ok(output::json(&work)?);
         }
         if work.is_empty() {

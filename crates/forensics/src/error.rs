@@ -1,8 +1,8 @@
 //! Why a question got no answer.
 
-use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -59,7 +59,8 @@ impl From<glassbox_state::Error> for Error {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        problem(self.status(), self.to_string())
+        // The console finds it there, and answers with a page.
+        (Extension(self.clone()), problem(self.status(), self.to_string())).into_response()
     }
 }
 

@@ -5,7 +5,9 @@
 
 mod access;
 mod api;
+mod console;
 mod error;
+mod mcp;
 pub mod pack;
 mod page;
 mod queries;
@@ -38,6 +40,7 @@ pub struct Forensics {
 impl Forensics {
     /// Every face that is served over HTTP.
     pub fn router(self, guard: Guard) -> Router {
-        access::protect(api::router(self), guard).layer(from_fn_with_state(guard, access::refuse_other_names))
+        let for_programs = access::protect(api::router(self.clone()).merge(mcp::router(self.clone())), guard);
+        for_programs.merge(console::router(self, guard)).layer(from_fn_with_state(guard, access::refuse_other_names))
     }
 }

@@ -2,10 +2,12 @@
 
 use glassbox_dbom::{Unproven, Urn};
 use glassbox_materiality::subjects::{self, DecisionRef};
-use glassbox_materiality::{Reason, State};
+use glassbox_materiality::{Change, ChangeKind, Reason, State};
+
+use crate::Status;
 
 /// What a state says of a decision.
-pub fn state(state: State) -> &'static str {
+fn state(state: State) -> &'static str {
     match state {
         State::Unaffected => "Nothing that it rested on is known to have changed.",
         State::Unknown => "It cannot be told what it rested on.",
@@ -13,6 +15,15 @@ pub fn state(state: State) -> &'static str {
         State::Stale => "Something that it was seen to read has changed.",
         State::Superseded => "Another receipt has replaced it.",
     }
+}
+
+/// Why a decision is as it is: its worst open finding, or else what its state means.
+pub fn standing(status: &Status) -> String {
+    let worst = status.findings.iter().filter(|it| it.open && it.state == status.state).max_by_key(|it| it.reason_code);
+    worst.map_or_else(
+        || state(status.state).to_owned(),
+        |it| format!("{}: {}; {}.", asset(&it.asset), it.change, reason(it.reason_code)),
+    )
 }
 
 /// Why a rule held or spared a decision, as a clause.
@@ -41,7 +52,7 @@ pub fn reason(reason: Reason) -> &'static str {
         Reason::IncidentMaterialityUnproven => "it read an asset that is under an incident",
         Reason::UpstreamQualityFailure => "what it read is made from bad data",
         Reason::UsedQuarantinedDecision => "it used a decision that is held",
-        Reason::DecisionHeldByName => "an operator held it",
+        Reason::DecisionHeldByName => "it was held outright, by name or by agent",
         Reason::ObservedSemanticConstraintChanged => "it was bound by a term that was redefined",
         Reason::ObservedFreshnessConstraintViolated => "it needed fresh data, and read late data",
         Reason::ObservedMaterialDependencyChanged => "it was seen to read what changed",
@@ -72,6 +83,11 @@ pub fn asset(urn: &Urn) -> String {
         (None, Some(agent)) => format!("agent {agent}"),
         (None, None) => urn.label().trim_start_matches("urn:li:").to_owned(),
     }
+}
+
+/// What a change did, in one line.
+pub fn change(change: &Change) -> String {
+    if change.is(ChangeKind::DecisionHeld) { "held outright".to_owned() } else { change.summary() }
 }
 
 /// A number of things, such as `1 decision` or `1,200 decisions`.

@@ -83,6 +83,11 @@ impl StateArgs {
         data_dir.join("state.sqlite3")
     }
 
+    /// Whether a database has been named, in either way.
+    pub fn is_given(&self) -> bool {
+        self.data_dir.is_some() || env::var_os(&self.state_dsn_env).is_some_and(|dsn| !dsn.is_empty())
+    }
+
     /// Opens the database, making it if there is none.
     pub async fn create(&self) -> anyhow::Result<Store> {
         let location = match (&self.data_dir, secret(&self.state_dsn_env)?) {

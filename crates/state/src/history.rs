@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use glassbox_dbom::{Digest, Urn};
+use glassbox_dbom::{Digest, ReceiptId, Urn};
 use glassbox_materiality::{CampaignId, Change, Target};
 use glassbox_replay::{Release, Supersession};
 use jiff::Timestamp;
@@ -56,6 +56,15 @@ impl Store {
             releases: releases.into_iter().map(|(at, Json(release))| (at, release)).collect(),
             supersession: link.map(|(Json(link),)| link),
         })
+    }
+
+    /// The receipt that a decision's run took the place of, if any.
+    pub async fn predecessor(&self, decision: &Decision) -> Result<Option<ReceiptId>, Error> {
+        let row = sql("SELECT source FROM receipts r JOIN supersessions ON successor = r.id WHERE r.run = $1")
+            .bind(decision.run)
+            .first(&mut self.pool.reader().await?)
+            .await?;
+        Ok(row.map(|(source,)| source))
     }
 
     /// The latest `limit` changes that reach `asset` and were not over by `since`, whether or not they hit anything.

@@ -1,4 +1,7 @@
 //! Listing decisions. The narrowest filter picks the index that is walked, and the others are checked on the way.
+//!
+//! The checks are scalar subqueries, which neither engine turns into a join, so the plan never depends on a guess at
+//! how many rows match. A page looks at a bounded number of runs, so its cost does not grow with the database.
 
 use std::collections::HashMap;
 
@@ -10,6 +13,9 @@ use crate::findings::SEVERITIES;
 use crate::receipts::asset_key;
 use crate::sql::{Session, sql};
 use crate::{Decision, Error, Store, decisions};
+
+/// How many runs one page may look at.
+const BUDGET: usize = 10_000;
 
 /// Which decisions to list. Every member that is given must match.
 #[derive(Debug, Clone, Default)]
@@ -43,9 +49,7 @@ impl Store {
     /// The decisions of up to `limit` runs that come after the cursor `after`.
     pub async fn search(&self, filter: &Filter, after: Option<i64>, limit: usize) -> Result<Page, Error> {
         let session = &mut self.pool.reader().await?;
-        let mut runs = candidates(session, filter, after, limit.saturating_add(1)).await?;
-        let more = runs.len() > limit;
-        runs.truncate(limit);
+        let (runs, next) = candidates(session, filter, after, limit).await?;
         let mut receipts =
             sql("SELECT run, id FROM receipts WHERE run IN (SELECT seq FROM {batch}) ORDER BY registered_at DESC")
                 .column("seq", runs.iter().copied())
@@ -61,96 +65,111 @@ impl Store {
                 && filter.state.is_none_or(|state| state == decision.standing().state)
         };
         let items = receipts.iter().filter_map(|id| decisions.remove(id)).filter(wanted).collect();
-        Ok(Page { items, next: runs.last().copied().filter(|_| more) })
+        Ok(Page { items, next })
     }
 }
 
+/// The runs of one page, and the cursor that follows them.
 async fn candidates(
     session: &mut Session,
     filter: &Filter,
     after: Option<i64>,
     limit: usize,
-) -> Result<Vec<i64>, Error> {
-    let rows = sql(statement(filter, after.is_some()))
-        .bind(after.unwrap_or(i64::MAX))
-        .bind(limit)
-        .bind(filter.asset.as_ref().map(asset_key))
-        .bind(filter.trace_id)
-        .bind(filter.run_id.clone())
-        .bind(filter.agent.clone())
-        .bind(filter.ended_from)
-        .bind(filter.ended_before)
-        .bind(filter.campaign)
-        .all(session)
-        .await?;
-    Ok(rows.into_iter().map(|(run,)| run).collect())
-}
-
-fn statement(filter: &Filter, resumed: bool) -> String {
-    let conditions = conditions(filter);
-    let walks = walks(filter);
-    if walks.is_empty() {
-        let cursor =
-            if resumed { "(ended_at, seq) < ((SELECT ended_at FROM runs WHERE seq = $1), $1)" } else { "true" };
-        return format!("SELECT seq FROM runs WHERE {cursor}{conditions} ORDER BY ended_at DESC, seq DESC LIMIT $2");
-    }
-    let walk = |(source, run): &(String, &str)| {
-        let walk = format!("SELECT DISTINCT {run} FROM {source} AND {run} < $1{conditions} ORDER BY 1 DESC LIMIT $2");
-        format!("SELECT * FROM ({walk}) AS walk")
+) -> Result<(Vec<i64>, Option<i64>), Error> {
+    let bound = |statement: String| {
+        sql(statement)
+            .bind(after.unwrap_or(i64::MAX))
+            .bind(limit.saturating_add(1))
+            .bind(filter.asset.as_ref().map(asset_key))
+            .bind(filter.trace_id)
+            .bind(filter.run_id.clone())
+            .bind(filter.agent.clone())
+            .bind(filter.ended_from)
+            .bind(filter.ended_before)
+            .bind(filter.campaign)
     };
-    format!("{} ORDER BY 1 DESC LIMIT $2", walks.iter().map(walk).collect::<Vec<_>>().join(" UNION "))
+    let budget = BUDGET.max(limit.saturating_add(1));
+    let (walk, order) = walk(filter, after.is_some(), budget);
+    let matches = format!("(SELECT count(*) FROM runs WHERE seq = walk.run AND {}) > 0", checks(filter));
+    let walk = format!("SELECT run FROM ({walk} ORDER BY {order} LIMIT {budget}) AS walk");
+
+    let rows = bound(format!("{walk} WHERE {matches} ORDER BY {order} LIMIT $2")).all(session).await?;
+    let mut runs: Vec<i64> = rows.into_iter().map(|(run,)| run).collect();
+    if runs.len() > limit {
+        runs.truncate(limit);
+        let next = runs.last().copied();
+        return Ok((runs, next));
+    }
+    let last_seen = bound(format!("{walk} ORDER BY {order} LIMIT 1 OFFSET {}", budget - 1)).first(session).await?;
+    Ok((runs, last_seen.map(|(run,)| run)))
 }
 
 const CAMPAIGN: &str = "campaign = (SELECT seq FROM campaigns WHERE id = $9)";
 
-/// The indexes that between them hold every match, each with its column of runs. None for the index of times.
-fn walks(filter: &Filter) -> Vec<(String, &'static str)> {
-    let runs = |condition: &str| (format!("runs WHERE {condition}"), "seq");
-    let beside =
-        |table: &str, condition: &str| (format!("{table} w JOIN runs ON seq = w.run WHERE {condition}"), "w.run");
-    let held = |severity: usize| beside("standings", &format!("w.severity = {severity}"));
-    match (filter.state, filter.state.and_then(severity)) {
-        _ if filter.trace_id.is_some() || filter.run_id.is_some() => vec![runs("true")],
-        _ if filter.campaign.is_some() => vec![beside("findings", CAMPAIGN)],
+/// A query for the runs after the cursor that may match, and the order in which its indexes give them.
+fn walk(filter: &Filter, resumed: bool, budget: usize) -> (String, &'static str) {
+    let runs = |condition: &str| format!("SELECT seq AS run FROM runs WHERE {condition} AND seq < $1");
+    let index =
+        |table: &str, condition: &str| format!("SELECT DISTINCT run FROM {table} WHERE {condition} AND run < $1");
+    let held = |severity: usize| index("standings", &format!("severity = {severity}"));
+    let union = |walks: [String; 3]| {
+        walks.map(|walk| format!("SELECT run FROM ({walk} ORDER BY run DESC LIMIT {budget}) AS part")).join(" UNION ")
+    };
+    let walk = match (filter.state, filter.state.and_then(severity)) {
+        _ if filter.run_id.is_some() => runs("run_id = $5"),
+        _ if filter.trace_id.is_some() => runs("trace_id = $4"),
+        _ if filter.campaign.is_some() => index("findings", CAMPAIGN),
         (Some(State::Unknown), Some(severity)) if !filter.quarantined => {
-            vec![held(severity), runs("blind = 1"), runs("run_id IN (SELECT run_id FROM refusals)")]
+            union([held(severity), runs("blind = 1"), runs("run_id IN (SELECT run_id FROM refusals)")])
         }
-        (_, Some(severity)) => vec![held(severity)],
-        _ if filter.quarantined => (0..SEVERITIES.len()).map(held).collect(),
-        (Some(State::Superseded), _) if !filter.with_corrected => vec![beside("supersessions", "true")],
-        _ if filter.ended_from.is_some() || filter.ended_before.is_some() => Vec::new(),
-        _ if filter.asset.is_some() => vec![beside("dependencies", "w.asset = $3")],
-        _ => vec![runs("true")],
-    }
+        (_, Some(severity)) => held(severity),
+        _ if filter.quarantined => union(std::array::from_fn(held)),
+        (Some(State::Superseded), _) if !filter.with_corrected => index("supersessions", "true"),
+        _ if filter.ended_from.is_some() || filter.ended_before.is_some() => {
+            let cursor =
+                resumed.then(|| "(ended_at, seq) < ((SELECT ended_at FROM runs WHERE seq = $1), $1)".to_owned());
+            let period = all(period(filter).into_iter().chain([cursor]));
+            return (format!("SELECT seq AS run, ended_at FROM runs WHERE {period}"), "ended_at DESC, run DESC");
+        }
+        _ if filter.asset.is_some() => index("dependencies", "asset = $3"),
+        _ if filter.agent.is_some() => runs("agent = $6"),
+        _ => runs("true"),
+    };
+    (walk, "run DESC")
 }
 
-/// Only the conditions that are given are written, so that each can use its index.
-fn conditions(filter: &Filter) -> String {
-    let has =
-        |table: &str, condition: &str| format!("EXISTS (SELECT 1 FROM {table} WHERE run = runs.seq AND {condition})");
+/// The filter, as a condition on one row of `runs`.
+fn checks(filter: &Filter) -> String {
+    let has = |table: &str, condition: &str| {
+        format!("(SELECT count(*) FROM {table} WHERE run = runs.seq AND {condition}) > 0")
+    };
     let (held, replayed) = (has("standings", "severity IS NOT NULL"), has("supersessions", "true"));
     let state = filter.state.and_then(|state| match (state, severity(state)) {
         (State::Unaffected, _) => Some(format!("blind = 0 AND NOT {held} AND NOT {replayed}")),
         (State::Unknown, _) => Some(format!(
-            "(blind = 1 OR {held} OR EXISTS (SELECT 1 FROM refusals WHERE refusals.run_id = runs.run_id))
-             AND NOT {} AND NOT {replayed}",
+            "NOT {} AND NOT {replayed} AND (blind = 1 OR {held}
+            OR (SELECT count(*) FROM refusals WHERE refusals.run_id = runs.run_id) > 0)",
             has("standings", "severity > 0")
         )),
         (_, Some(severity)) => Some(has("standings", &format!("severity = {severity}"))),
         (_, None) => (!filter.with_corrected).then_some(replayed),
     });
-    let conditions = [
+    all(period(filter).into_iter().chain([
         filter.asset.as_ref().map(|_| has("dependencies", "asset = $3")),
         filter.trace_id.map(|_| "trace_id = $4".to_owned()),
-        filter.run_id.as_ref().map(|_| "run_id = $5".to_owned()),
         filter.agent.as_ref().map(|_| "agent = $6".to_owned()),
-        filter.ended_from.map(|_| "ended_at >= $7".to_owned()),
-        filter.ended_before.map(|_| "ended_at < $8".to_owned()),
         filter.campaign.map(|_| has("verdicts", CAMPAIGN)),
         filter.quarantined.then_some(held),
         state,
-    ];
-    conditions.into_iter().flatten().fold(String::new(), |all, condition| all + " AND " + &condition)
+    ]))
+}
+
+fn period(filter: &Filter) -> [Option<String>; 2] {
+    [filter.ended_from.map(|_| "ended_at >= $7".to_owned()), filter.ended_before.map(|_| "ended_at < $8".to_owned())]
+}
+
+fn all(conditions: impl Iterator<Item = Option<String>>) -> String {
+    conditions.flatten().fold("true".to_owned(), |all, condition| all + " AND " + &condition)
 }
 
 fn severity(state: State) -> Option<usize> {

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{Error, Forensics, Page, Paging, Step, Writeback, schema};
+use crate::{Error, Forensics, Page, Paging, Step, Writeback, schema, words};
 
 /// Which campaigns to list. A change that has hit nothing is not listed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
@@ -160,7 +160,7 @@ impl CampaignSummary {
         Self {
             campaign_id: campaign.id,
             asset: campaign.change.asset.clone(),
-            change: campaign.change.summary(),
+            change: words::change(&campaign.change),
             occurred_at: campaign.change.occurred_at,
             recorded_at: campaign.recorded_at,
             phase: match decisions.held {

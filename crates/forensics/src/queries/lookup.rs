@@ -1,5 +1,7 @@
 //! Finding things by whatever a person has in hand.
 
+use std::str::FromStr;
+
 use glassbox_dbom::{Digest, Name, ReceiptId, Urn};
 use glassbox_materiality::CampaignId;
 use glassbox_replay::ApprovalId;
@@ -33,6 +35,21 @@ pub enum MatchKind {
     Asset,
 }
 
+impl Match {
+    /// The id of the one thing of this `kind` among the `matches` for `text`.
+    pub fn only<T: FromStr>(matches: &[Self], kind: MatchKind, text: &str) -> Result<T, Error> {
+        let matches: Vec<_> = matches.iter().filter(|it| it.kind == kind).collect();
+        match matches[..] {
+            [only] => only.id.parse().map_err(|_| Error::Invalid(format!("{} is not the id of a {kind}", only.id))),
+            [] => Err(Error::Invalid(format!("no {kind} is known by {text:?}"))),
+            _ => {
+                let choices: Vec<_> = matches.iter().map(|it| format!("{} ({})", it.id, it.label)).collect();
+                Err(Error::Invalid(format!("{text:?} is ambiguous; give one of: {}", choices.join(", "))))
+            }
+        }
+    }
+}
+
 impl Forensics {
     /// What `text` names: an id or its first digits, a run, a trace, a resource, an agent or a part of a URN.
     pub async fn lookup(&self, text: &str) -> Result<Vec<Match>, Error> {
@@ -63,7 +80,11 @@ impl Forensics {
             add(MatchKind::Decision, &it.receipt_id, format!("{} by {}", it.run_id, it.agent));
         }
         for it in self.store.campaigns(&campaigns).await? {
-            add(MatchKind::Campaign, &it.id, format!("{}: {}", words::asset(&it.change.asset), it.change.summary()));
+            add(
+                MatchKind::Campaign,
+                &it.id,
+                format!("{}: {}", words::asset(&it.change.asset), words::change(&it.change)),
+            );
         }
         for id in self.beginning_with(Record::Approval, digits, ApprovalId).await? {
             add(MatchKind::Recovery, &id, format!("recovery {}", id.0.short()));

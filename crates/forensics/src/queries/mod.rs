@@ -15,11 +15,13 @@ mod trust;
 
 pub use audit::{AuditEntry, AuditSearch};
 pub use campaigns::{CampaignDetail, CampaignSearch, CampaignSummary, Counts, Hold, Phase, ReasonShare};
+pub(crate) use decisions::parse;
 pub use decisions::{FindingView, Search, Status, Summary};
+pub(crate) use evidence::influence;
 pub use evidence::{Dependencies, Dependency, Publication, ReadView, Writeback};
 pub use gate::{GateAnswer, GateQuestion, GateRuling, Objection, RunRuling};
 pub use lookup::{Match, MatchKind};
 pub use overview::{AgentShare, Interval, Overview, Period};
-pub use recoveries::{Recovery, RecoverySearch, Replay};
+pub use recoveries::{DiffView, DifferenceView, Recovery, RecoverySearch, Replay};
 pub use story::{Event, EventKind, Explanation, Link, Relation};
 pub use trust::{Key, Policy, SignatureView, Trust, Verification};

@@ -1,16 +1,19 @@
 //! Approved replays, and what came of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use glassbox_dbom::{Name, ReceiptId};
 use glassbox_materiality::CampaignId;
-use glassbox_replay::{ApprovalId, PlanId, QuarantineName};
+use glassbox_replay::{ApprovalId, Diff, DifferenceKind, JsonType, PlanId, QuarantineName, Supersession};
 use glassbox_state::Authorization;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{Error, Forensics, Page, Paging};
+
+/// How many paths a sentence about a diff names.
+const NAMED_PATHS: usize = 3;
 
 /// Which recoveries to list.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
@@ -38,6 +41,7 @@ pub struct Recovery {
     pub plan_id: PlanId,
     #[schema(value_type = String)]
     pub quarantine: QuarantineName,
+    /// Null for a plan that only adopts.
     pub image: Option<String>,
     /// Why, in the approver's words.
     pub reason: String,
@@ -75,8 +79,38 @@ pub struct Replay {
     #[schema(value_type = String)]
     pub approval_id: ApprovalId,
     pub replayed_at: Timestamp,
-    /// Whether the new output differs from the old.
+    /// Whether the successor is a production run, and not a replay.
+    pub adopted: bool,
+    /// Whether the new output differs from the old, in a way that the plan's policy does not excuse.
     pub output_changed: bool,
+    /// How they differ. Null where only their digests could be compared.
+    pub diff: Option<DiffView>,
+}
+
+/// Where two outputs differ, without the values.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[schema(as = Diff)]
+pub struct DiffView {
+    pub count: u64,
+    /// How many of them the plan's policy excuses.
+    pub excused: u64,
+    /// The first of them, by path.
+    pub differences: Vec<DifferenceView>,
+}
+
+/// One place where they differ.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[schema(as = Difference)]
+pub struct DifferenceView {
+    /// A JSON Pointer, with `*` for each key that the plan does not show.
+    pub path: String,
+    /// `ADDED`, `REMOVED`, `TYPE_CHANGED` or `VALUE_CHANGED`.
+    #[schema(value_type = String)]
+    pub kind: DifferenceKind,
+    #[schema(value_type = Option<String>)]
+    pub before_type: Option<JsonType>,
+    #[schema(value_type = Option<String>)]
+    pub after_type: Option<JsonType>,
 }
 
 impl Forensics {
@@ -129,19 +163,41 @@ impl Forensics {
 }
 
 impl Replay {
-    pub(crate) fn new(run_id: Name, link: &glassbox_replay::Supersession) -> Self {
+    pub(crate) fn new(run_id: Name, link: &Supersession) -> Self {
         Self {
             run_id,
             source: link.source,
             successor: link.successor,
             approval_id: link.approval,
             replayed_at: link.created_at,
+            adopted: link.adopted,
             output_changed: link.output_changed,
+            diff: link.diff.as_ref().map(DiffView::from),
         }
     }
 
     /// What came of it, as a clause.
     pub fn outcome(&self) -> String {
-        if self.output_changed { "the output changed" } else { "the output is the same" }.to_owned()
+        let paths: BTreeSet<_> = self.diff.iter().flat_map(|diff| &diff.differences).map(|it| &*it.path).collect();
+        let named: Vec<_> = paths.iter().copied().take(NAMED_PATHS).collect();
+        let places = named.join(", ") + if paths.len() > named.len() { " and elsewhere" } else { "" };
+        match (self.output_changed, paths.is_empty()) {
+            (true, true) => "the output changed".to_owned(),
+            (true, false) => format!("the output changed at {places}"),
+            (false, true) => "the output is the same".to_owned(),
+            (false, false) => format!("the output differs only as the plan allows, at {places}"),
+        }
+    }
+}
+
+impl From<&Diff> for DiffView {
+    fn from(diff: &Diff) -> Self {
+        let differences = diff.differences.iter().map(|it| DifferenceView {
+            path: it.path.clone(),
+            kind: it.kind,
+            before_type: it.before_type,
+            after_type: it.after_type,
+        });
+        Self { count: diff.count, excused: diff.excused, differences: differences.collect() }
     }
 }

@@ -36,16 +36,17 @@ pub struct Link {
     pub decision: Summary,
     /// How it follows the one before.
     pub relation: Relation,
-    /// The replay that made it.
+    /// The replay or adoption that made it a successor.
     pub replay: Option<Replay>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Relation {
     Original,
     Correction,
     Replay,
+    Adoption,
 }
 
 /// One moment in a decision's life.
@@ -114,25 +115,23 @@ impl Forensics {
     /// The line of receipts that this one is in, from the first to the one to act on.
     pub async fn chain(&self, id: ReceiptId) -> Result<Vec<Link>, Error> {
         let mut decision = self.decision(id).await?;
-        while let Some(source) = self.source_of(decision.receipt).await? {
-            decision = source;
+        while let Some(source) = self.store.predecessor(&decision).await? {
+            decision = self.decision(source).await?;
         }
         let mut chain = vec![Link { decision: (&decision).into(), relation: Relation::Original, replay: None }];
-        while let Some(next) = decision.superseded_by() {
-            let link = self.store.history(&decision).await?.supersession.filter(|link| link.successor == next);
+        loop {
+            let link = self.store.history(&decision).await?.supersession;
+            // Unless this very receipt was replaced, its correction comes before the run's successor.
+            let link = link.filter(|link| link.source == decision.receipt || decision.corrected_by.is_none());
+            let (next, relation) = match (&link, decision.corrected_by) {
+                (Some(link), _) => (link.successor, if link.adopted { Relation::Adoption } else { Relation::Replay }),
+                (None, Some(correction)) => (correction, Relation::Correction),
+                (None, None) => return Ok(chain),
+            };
             let replay = link.map(|link| Replay::new(decision.run_id.clone(), &link));
-            let relation = if replay.is_some() { Relation::Replay } else { Relation::Correction };
             decision = self.decision(next).await?;
             chain.push(Link { decision: (&decision).into(), relation, replay });
         }
-        Ok(chain)
-    }
-
-    /// The decision that a receipt says it replays, if the database agrees.
-    async fn source_of(&self, id: ReceiptId) -> Result<Option<Decision>, Error> {
-        let Some(prior) = self.receipt(id).await?.payload().replay.prior_receipt_digest else { return Ok(None) };
-        let source = self.store.decisions(&[ReceiptId(prior.value)]).await?.into_values().next();
-        Ok(source.filter(|source| source.recovered_by == Some(id)))
     }
 
     async fn spared(&self, decision: &Decision, influence: &Influence) -> Result<Vec<Event>, Error> {
@@ -197,7 +196,7 @@ fn later_events(decision: &Decision, history: &History) -> Vec<Event> {
 
 fn describe(change: &Change) -> String {
     let reason = stated_reason(change).map(|reason| format!(" ({reason})")).unwrap_or_default();
-    format!("{}: {}{reason}", words::asset(&change.asset), change.summary())
+    format!("{}: {}{reason}", words::asset(&change.asset), words::change(change))
 }
 
 impl Event {

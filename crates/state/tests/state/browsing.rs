@@ -16,6 +16,7 @@ on_both_engines!(
     a_period_is_listed_by_time_whatever_the_order_of_arrival,
     a_decision_is_counted_once_in_the_hour_that_it_ended,
     a_receipt_is_found_by_its_first_digits,
+    a_page_gives_up_after_many_misses_and_the_next_goes_on,
 );
 
 /// Every page, each of which must be full but for the last.
@@ -129,4 +130,19 @@ async fn a_receipt_is_found_by_its_first_digits(engine: Engine) {
         assert_eq!(store.beginning_with(Record::Receipt, prefix, 9).await.unwrap(), [id.0]);
         assert_eq!(store.beginning_with(Record::Campaign, prefix, 9).await.unwrap(), []);
     }
+}
+
+async fn a_page_gives_up_after_many_misses_and_the_next_goes_on(engine: Engine) {
+    let (database, store) = empty(engine).await;
+    let oldest = register(&store, &decision("oldest").reads(&amount(), at(1))).await;
+    let others = "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 10000)
+                  INSERT INTO runs (run_id, agent, origin, ended_at, revision, blind, receipt)
+                  SELECT 'run-' || n, 'other', origin, ended_at, 0, 0, receipt FROM runs, numbers";
+    database.execute(others).await.unwrap();
+
+    let filter = Filter { agent: Some("pricer".parse().unwrap()), ended_from: Some(at(0)), ..Filter::default() };
+    let first = store.search(&filter, None, 5).await.unwrap();
+    assert!(first.items.is_empty() && first.next.is_some());
+    let second = store.search(&filter, first.next, 5).await.unwrap();
+    assert_eq!((second.items[0].receipt, second.next), (oldest, None));
 }
