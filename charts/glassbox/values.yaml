@@ -158,7 +158,7 @@ ingress:
   annotations: {}
   # For OTLP over HTTP. Only /v1/traces is exposed.
   receiverHost: ""
-  # For the API. It needs operator.api.tokenSecret.
+  # For the console and the API. It needs operator.api.tokenSecret.
   apiHost: ""
   # A TLS Secret that covers the hosts. Without one, tokens travel in the clear.
   tlsSecret: ""

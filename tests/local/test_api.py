@@ -27,6 +27,7 @@ def test_every_route_answers_as_its_document_says_and_shows_no_value(recall):
         "campaigns": [recall.campaign, recall.harmless],
         "recoveries": [recall.approval],
     }
+    queries = {"lookup": {"q": recall.scenario.agent}, "gate": {"run_id": recall.runs[2]}}
     said = {}
     for route, operations in document["paths"].items():
         path = route.removeprefix("/api/v1/")
@@ -34,7 +35,7 @@ def test_every_route_answers_as_its_document_says_and_shows_no_value(recall):
             continue
         schema = operations["get"]["responses"]["200"]["content"]["application/json"]["schema"]
         validator = Draft202012Validator(schema | {"components": document["components"]})
-        query = {"q": recall.scenario.agent} if path == "lookup" else {}
+        query = queries.get(path, {})
         for subject in subjects.get(path.split("/")[0], [None]):
             answer = recall.get(path.format(id=subject), **query)
             validator.validate(answer)

@@ -10,7 +10,7 @@ use glassbox_forensics::{Forensics, GateAnswer, GateQuestion, GateRuling, Surrou
 use glassbox_service::{PolicyFile, StateArgs, plain_url, secret};
 use secrecy::ExposeSecret as _;
 
-use crate::output;
+use crate::output::{self, Format};
 
 const PAUSE: Duration = Duration::from_millis(250);
 
@@ -34,9 +34,8 @@ pub struct Gate {
     /// The policy that lists the keys trusted to sign receipts [default: the data directory's]
     #[arg(long, env = "GLASSBOX_SIGNER_TRUST_POLICY_PATH", value_name = "FILE")]
     signer_trust_policy: Option<std::path::PathBuf>,
-    /// Print the answer for programs
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
     #[command(flatten)]
     state: StateArgs,
 }
@@ -55,7 +54,7 @@ impl Gate {
             tokio::time::sleep(PAUSE).await;
         };
         ensure!(ruling.decisions.iter().map(|it| &it.run_id).eq(&self.runs), "the answer is not about these runs");
-        if self.json { output::json(&ruling) } else { output::line(for_people(&ruling)) }?;
+        if self.format.is_json() { output::json(&ruling) } else { output::line(for_people(&ruling)) }?;
         Ok(ExitCode::from(match ruling.answer {
             GateAnswer::Yes => 0,
             GateAnswer::No => 1,

@@ -9,16 +9,15 @@ use glassbox_service::StateArgs;
 use glassbox_state::{Duty, Setback};
 use serde_json::{Value, json};
 
-use crate::output;
+use crate::output::{self, Format};
 
 #[derive(clap::Args)]
 pub struct Outbox {
     /// The most to list, the most often tried first
     #[arg(long, value_name = "N", default_value = "100")]
     limit: NonZeroUsize,
-    /// Print an object for programs
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
     #[command(flatten)]
     state: StateArgs,
 }
@@ -28,7 +27,7 @@ impl Outbox {
         let store = self.state.open().await?;
         let setbacks = store.setbacks(self.limit.get()).await?;
         let open: u64 = store.backlog().await?.iter().map(|backlog| backlog.open).sum();
-        if self.json {
+        if self.format.is_json() {
             let item = |it: &Setback| {
                 let (duty, subject) = (it.duty.to_string(), subject(it));
                 json!({"duty": duty, "subject": subject, "attempts": it.attempts, "due_at": it.due_at, "cause": it.cause})

@@ -20,10 +20,11 @@ fn state(state: State) -> &'static str {
 /// Why a decision is as it is: its worst open finding, or else what its state means.
 pub fn standing(status: &Status) -> String {
     let worst = status.findings.iter().filter(|it| it.open && it.state == status.state).max_by_key(|it| it.reason_code);
-    worst.map_or_else(
-        || state(status.state).to_owned(),
-        |it| format!("{}: {}; {}.", asset(&it.asset), it.change, reason(it.reason_code)),
-    )
+    match worst {
+        None => state(status.state).to_owned(),
+        Some(it) if it.reason_code == Reason::DecisionHeldByName => "It was held outright.".to_owned(),
+        Some(it) => format!("{}: {}; {}.", asset(&it.asset), it.change, reason(it.reason_code)),
+    }
 }
 
 /// Why a rule held or spared a decision, as a clause.

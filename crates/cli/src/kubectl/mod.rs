@@ -100,6 +100,7 @@ fn place(grammar: &Grammar, matches: &ArgMatches) -> anyhow::Result<Place> {
             "on a cluster, release the resource: \
              kubectl get quarantine NAME -o yaml | kubectl glassbox release -f - --reason … --key … | kubectl apply -f -"
         ),
+        "export" if matches.contains_id("out") => bail!("--out would write in the pod; redirect standard output"),
         "apply" => bail!("on a cluster, use `kubectl apply -f` on the approval"),
         name @ ("dev" | "trial" | "control" | "catalog") => bail!("that starts a server; use `glassbox {name}`"),
         _ if takes("api_url") => Place::ThroughTheApi,
