@@ -26,9 +26,9 @@ def laptop(recall, tmp_path):
     reference = {"secretKeyRef": {"name": "api", "key": "token"}}
     env = [{"name": "GLASSBOX_API_TOKEN", "valueFrom": reference}] if api.token else []
 
-    def use(*arguments, namespaces=("recall",), secret=api.token or "", **options):
+    def use(*arguments, namespaces=("recall",), secret=api.token or "", args=(), **options):
         """Its result, and what it asked of kubectl."""
-        spec = {"containers": [{"env": env}]}
+        spec = {"containers": [{"env": env, "args": args}]}
         pods = [{"metadata": {"name": "op", "namespace": it}, "spec": spec} for it in namespaces]
         (tmp_path / "pods.json").write_text(json.dumps({"items": pods}))
         (tmp_path / "asked").write_text("")
@@ -47,6 +47,12 @@ def test_looking_goes_through_a_forwarded_port(recall, laptop):
     assert any("--namespace=recall port-forward --address=127.0.0.1 op" in line for line in asked)
     if recall.site.api.token:
         assert "set GLASSBOX_API_TOKEN" in laptop("status", secret="", status=2)[0].stderr
+
+
+def test_looking_runs_in_a_pod_that_serves_tls(laptop):
+    _, asked = laptop("status", args=["--tls-cert-file=tls.crt"], status=1)
+
+    assert asked[-1].endswith("op -- glassbox status")
 
 
 def test_planning_runs_in_the_pod_on_a_file_that_is_here(laptop, tmp_path):

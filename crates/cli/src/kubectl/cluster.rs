@@ -25,6 +25,8 @@ pub struct Pod {
     /// The Secret and the key that hold the API's token, if it has one.
     token: Option<(String, String)>,
     namespace: String,
+    /// Whether it serves TLS, with a certificate that is not for loopback.
+    pub tls: bool,
 }
 
 /// A local port that leads to the API, for as long as this lives.
@@ -56,8 +58,10 @@ impl Kubectl {
         let mut variables = pods[0]["spec"]["containers"][0]["env"].as_array().into_iter().flatten();
         let token = variables.find(|it| it["name"] == API_TOKEN).map(|it| &it["valueFrom"]["secretKeyRef"]);
         let token = token.and_then(|it| text(&it["name"]).zip(text(&it["key"])));
+        let mut flags = pods[0]["spec"]["containers"][0]["args"].as_array().into_iter().flatten();
+        let tls = flags.any(|flag| flag.as_str().is_some_and(|flag| flag.starts_with("--tls-cert-file")));
         self.0.push(format!("--namespace={namespace}").into());
-        Ok(Pod { name: text(&pods[0]["metadata"]["name"]).unwrap_or_default(), kubectl: self, token, namespace })
+        Ok(Pod { name: text(&pods[0]["metadata"]["name"]).unwrap_or_default(), kubectl: self, token, namespace, tls })
     }
 
     async fn pods(&self, scope: &str) -> anyhow::Result<Vec<Value>> {
@@ -115,7 +119,7 @@ impl Pod {
             .context("cannot forward a port to the operator; that takes a free port, and the chart's viewer role")?;
         // It writes a line for each connection, and would stall once the pipe was full.
         tokio::spawn(async move { tokio::io::copy(&mut said, &mut tokio::io::sink()).await });
-        Ok(Tunnel { url: format!("http://{address}"), process })
+        Ok(Tunnel { url: format!("{}://{address}", if self.tls { "https" } else { "http" }), process })
     }
 
     /// `glassbox` with `arguments`, in the pod.

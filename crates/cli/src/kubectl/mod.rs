@@ -52,6 +52,9 @@ pub async fn run(grammar: Grammar, stop: &CancellationToken) -> anyhow::Result<E
             Place::Here => ourselves.status().await?,
             Place::ThroughTheApi => {
                 let pod = Kubectl(flags).operator().await?;
+                if pod.tls {
+                    return Ok(exit_code(pod.execute(&arguments).status().await?));
+                }
                 let (token, tunnel) = tokio::try_join!(pod.token(), pod.forward(0))?;
                 ourselves.env(API_URL, &tunnel.url).env_remove("GLASSBOX_DATA_DIR");
                 ourselves.envs(token.iter().map(|token| (API_TOKEN, token.expose_secret()))).status().await?

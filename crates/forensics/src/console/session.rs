@@ -2,7 +2,7 @@
 
 use axum::Form;
 use axum::extract::{FromRequest as _, Request, State};
-use axum::http::header::{COOKIE, SET_COOKIE};
+use axum::http::header::{COOKIE, ORIGIN, SET_COOKIE};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -52,7 +52,8 @@ fn has_pass(guard: Guard, headers: &HeaderMap) -> bool {
 
 /// Lax, so that a link from a chat or from DataHub opens signed in. No page changes anything.
 fn cookie(pass: &str, term: SignedDuration, request: &HeaderMap) -> String {
-    let secure = if request.get("x-forwarded-proto").is_some_and(|it| it == "https") { "; Secure" } else { "" };
+    let over_tls = request.get(ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
+    let secure = if over_tls { "; Secure" } else { "" };
     format!("{PASS}{pass}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{secure}", term.as_secs())
 }
 
