@@ -44,7 +44,7 @@ install -D --compare $(GLASSBOX_BIN)/$(1) $(GLASSBOX_BIN)/static/$(1)
 endef
 
 .PHONY: help demo cluster-demo build crds test test-rust test-python test-agents test-transports e2e chaos \
-	conformance bench bench-queries lint lint-rust lint-python lint-shell lint-chart lint-crds
+	conformance bench bench-queries lint lint-rust lint-python lint-shell lint-chart lint-crds lint-licences test-install
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -72,7 +72,7 @@ test-rust: build ## Run the Rust tests, with PostgreSQL and Docker
 	$(with_servers) cargo test $(cargo_flags) --workspace
 
 test-python: build ## Test the binaries, the chart, and agreement with DataHub's SDK
-	@$(estate)/install python agents helm ssh browser
+	@$(estate)/install python agents helm ssh browser promtool
 	$(estate)/with postgres docker s3 -- pytest tests/datahub tests/chart tests/local
 
 test-agents: build ## Test the Python runtime, real frameworks and exporters, and the Collector
@@ -91,6 +91,11 @@ e2e: build ## Test the chart's installation on Kubernetes, and a few faults (nee
 chaos: build ## Check the promises through FAULTS=1000 faults, drawn from SEED=1 (needs root)
 	@$(estate)/install python
 	$(in_cluster) pytest tests/chaos --capture=no --faults=$(FAULTS) --seed=$(SEED)
+
+test-install: ## Install the last commit with `cargo install --git`, and recall with it (compiles afresh)
+	@$(estate)/install build python
+	cargo fetch --locked
+	$(estate)/with docker -- pytest tests/install
 
 conformance: build ## Run the outside vectors and recorded traffic in DIR=...
 	$(GLASSBOX_BIN)/glassbox-conformance "$(DIR)"
@@ -116,7 +121,7 @@ bench-queries: build ## Time the API over a million decisions on PostgreSQL
 	@$(estate)/install python
 	PYTHONPATH=tests/lib $(estate)/with postgres -- python tests/bench/queries.py
 
-lint: lint-python lint-shell lint-chart lint-rust lint-crds ## Run every lint
+lint: lint-python lint-shell lint-chart lint-licences lint-rust lint-crds ## Run every lint
 
 lint-rust:
 	@$(estate)/install build lint
@@ -138,6 +143,10 @@ lint-chart:
 	@$(estate)/install helm
 	helm lint --strict $(chart) --set trial.enabled=true
 	helm lint --strict $(chart) --values tests/chart/production.yaml
+
+lint-licences:
+	@$(estate)/install build licences
+	cargo deny --locked check licenses sources
 
 lint-crds: build
 	for file in $(crd_files); do \

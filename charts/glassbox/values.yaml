@@ -193,10 +193,29 @@ replay:
   # in a namespace can read all of its Secrets.
   pullSecrets: []
 
+# The first two need the Prometheus Operator's CRDs. `labels` are those by which your Prometheus, or
+# Grafana's sidecar, finds each object.
+monitoring:
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+    # For scraping a receiver that serves TLS: its ca and serverName.
+    tlsConfig: {}
+  alerts:
+    enabled: false
+    labels: {}
+  dashboard:
+    enabled: false
+    # Defaults to {grafana_dashboard: "1"}.
+    labels: {}
+
 # The rest applies to every pod of the release, but not to replay pods.
 
 # A RUST_LOG filter.
 logLevel: info
+# text, or json for one object a line.
+logFormat: text
 podAnnotations: {}
 podLabels: {}
 podSecurityContext:

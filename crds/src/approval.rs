@@ -1,6 +1,6 @@
 //! `ReplayApproval`.
 
-use glassbox_replay::{Approval, ApprovalId, Progress, STATE_MACHINE_VERSION, Statement};
+use glassbox_replay::{Approval, ApprovalId, Progress, STATE_MACHINE_VERSION, Stage, Statement};
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -108,6 +108,18 @@ impl RecoveryDetail {
     }
 }
 
+impl Status<RecoveryDetail> {
+    /// Whether this shows more than the database `knows`. It was written from the database, which must have gone back.
+    pub fn is_ahead_of(&self, knows: Option<&Progress>) -> bool {
+        let RecoveryDetail { id, recovered, failed, .. } = &self.detail;
+        let Some(knows) = knows else { return id.is_some() };
+        let revoked = self.phase == <&str>::from(Stage::Revoked);
+        *recovered > Some(count(knows.recovered()))
+            || *failed > Some(count(knows.failed()))
+            || revoked && knows.end.is_none()
+    }
+}
+
 impl From<&Approval> for ReplayApproval {
     fn from(Approval { statement, signatures }: &Approval) -> Self {
         let spec = ReplayApprovalSpec {
@@ -146,4 +158,32 @@ impl ReplayApprovalSpec {
 #[allow(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
 fn is_zero(number: &i64) -> bool {
     *number == 0
+}
+
+#[cfg(test)]
+mod tests {
+    use glassbox_dbom::Digest;
+    use glassbox_replay::End;
+
+    use super::*;
+
+    #[test]
+    fn a_status_is_ahead_only_of_what_came_before_it() {
+        let begun = Progress { decisions: 3, ..Progress::default() };
+        let recovered = Progress { changed: 1, ..begun.clone() };
+        let failed = Progress { failures: [("TIMEOUT".to_owned(), 1)].into(), ..recovered.clone() };
+        let revoked = Progress { end: Some(End::Revoked), ..failed.clone() };
+        let history = [None, Some(begun), Some(recovered), Some(failed), Some(revoked)];
+        let show = |progress: &Progress| Status {
+            phase: progress.stage().to_string(),
+            detail: RecoveryDetail::new(ApprovalId(Digest::UNKNOWN), progress),
+            ..Status::default()
+        };
+        for (written, shown) in history.iter().enumerate() {
+            let status = shown.as_ref().map(show).unwrap_or_default();
+            for (now, knows) in history.iter().enumerate() {
+                assert_eq!(status.is_ahead_of(knows.as_ref()), written > now, "{shown:?} against {knows:?}");
+            }
+        }
+    }
 }

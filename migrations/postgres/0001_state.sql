@@ -202,7 +202,8 @@ CREATE TABLE quarantines (
 );
 CREATE INDEX quarantines_by_campaign ON quarantines (campaign);
 
-CREATE TABLE plans (id bytea PRIMARY KEY, body bytea NOT NULL);
+-- A plan runs only at its home: the copy of the database in which it was made.
+CREATE TABLE plans (id bytea PRIMARY KEY, body bytea NOT NULL, home text NOT NULL);
 CREATE TABLE bundles (id bytea PRIMARY KEY, body bytea NOT NULL);
 
 CREATE TABLE approvals (
@@ -293,6 +294,7 @@ CREATE TABLE obligations (
     progress     bigint NOT NULL DEFAULT 0,
     last_error   text,
     sealed_at    bigint,
+    opened_at    bigint NOT NULL DEFAULT (extract(epoch FROM statement_timestamp()) * 1000)::bigint,
     PRIMARY KEY (duty, subject)
 );
 CREATE INDEX obligations_open ON obligations (duty, due_at) WHERE done < wanted;
@@ -301,6 +303,15 @@ CREATE INDEX incidents_by_seal ON obligations (sealed_at) WHERE duty = 'incident
 -- Raised by each operator that is elected, which fences out those before it.
 CREATE TABLE leadership (epoch bigint NOT NULL);
 INSERT INTO leadership VALUES (0);
+
+-- An obligation's age starts again when it is opened again, or is sealed with more already wanted.
+CREATE FUNCTION reopen() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.opened_at := extract(epoch FROM statement_timestamp()) * 1000;
+    RETURN NEW;
+END $$;
+CREATE TRIGGER reopened BEFORE UPDATE OF wanted, done ON obligations FOR EACH ROW
+WHEN (NEW.done < NEW.wanted AND (OLD.done >= OLD.wanted OR NEW.done > OLD.done)) EXECUTE FUNCTION reopen();
 
 CREATE TABLE audit (
     seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

@@ -179,7 +179,7 @@ CREATE TABLE quarantines (
 ) STRICT;
 CREATE INDEX quarantines_by_campaign ON quarantines (campaign);
 
-CREATE TABLE plans (id BLOB PRIMARY KEY, body BLOB NOT NULL) STRICT;
+CREATE TABLE plans (id BLOB PRIMARY KEY, body BLOB NOT NULL, home TEXT NOT NULL) STRICT;
 CREATE TABLE bundles (id BLOB PRIMARY KEY, body BLOB NOT NULL) STRICT;
 
 CREATE TABLE approvals (
@@ -263,6 +263,7 @@ CREATE TABLE obligations (
     progress     INTEGER NOT NULL DEFAULT 0,
     last_error   TEXT,
     sealed_at    INTEGER,
+    opened_at    INTEGER NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000 AS INTEGER)),
     PRIMARY KEY (duty, subject)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX obligations_open ON obligations (duty, due_at) WHERE done < wanted;
@@ -271,6 +272,11 @@ CREATE INDEX incidents_by_seal ON obligations (sealed_at) WHERE duty = 'incident
 -- Raised by each operator that is elected, which fences out those before it.
 CREATE TABLE leadership (epoch INTEGER NOT NULL) STRICT;
 INSERT INTO leadership VALUES (0);
+
+CREATE TRIGGER reopened AFTER UPDATE OF wanted, done ON obligations
+WHEN (NEW.done < NEW.wanted AND (OLD.done >= OLD.wanted OR NEW.done > OLD.done)) BEGIN
+    UPDATE obligations SET opened_at = CAST(unixepoch('subsec') * 1000 AS INTEGER) WHERE duty = NEW.duty AND subject = NEW.subject;
+END;
 
 CREATE TABLE audit (
     seq         INTEGER PRIMARY KEY,

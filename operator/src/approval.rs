@@ -2,7 +2,8 @@
 
 use glassbox_control::admit;
 use glassbox_crds::{Health, Observation, RecoveryDetail, ReplayApproval, Status};
-use glassbox_replay::{ApprovalId, Progress, Stage};
+use glassbox_replay::{ApprovalId, Progress, Stage, Statement};
+use glassbox_state::Store;
 
 use crate::driver::Observed;
 use crate::{Context, Error};
@@ -19,11 +20,25 @@ impl Observed for ReplayApproval {
             Ok(approval) => approval,
             Err(invalid) => return Ok(Observation::refused("InvalidSpec", invalid.to_string())),
         };
+        notice_restore(self, &approval.statement, context.store()).await?;
         Ok(match admit(context.store(), &context.authority, &approval, self.spec.revoked).await? {
             Ok(progress) => observation(approval.statement.id(), &progress),
             Err(denial) => Observation::refused((&denial).into(), denial.to_string()),
         })
     }
+}
+
+/// A physical restore looks to the database like a standby's promotion. But a status remembers what came after the backup.
+async fn notice_restore(object: &ReplayApproval, statement: &Statement, store: &Store) -> Result<(), Error> {
+    let (id, ours) = (statement.id(), statement.installation == *store.installation());
+    if let Some(status) = object.status.as_ref().filter(|_| ours)
+        && status.is_ahead_of(store.recovery(id).await?.as_ref())
+        && !store.predates_restore(statement.plan).await?
+    {
+        tracing::warn!(approval = %id, "the database has lost what a status shows; no earlier plan will run");
+        store.record_restore(&format!("the status of {id} was ahead")).await?;
+    }
+    Ok(())
 }
 
 fn observation(id: ApprovalId, progress: &Progress) -> Observation<RecoveryDetail> {

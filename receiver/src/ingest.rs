@@ -86,6 +86,9 @@ impl Ingest {
                 Registered::New(lease) => {
                     awaited.push((run, lease.subject));
                     new.push((lease, &entry.receipt));
+                    for gap in entry.unproven() {
+                        metrics::counter!("glassbox_receipts_unproven_total", "reason" => gap.to_string()).increment(1);
+                    }
                 }
                 Registered::Known(id) => {
                     awaited.push((run, id.0));

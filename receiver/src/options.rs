@@ -22,6 +22,11 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
+    /// Whether a file was named.
+    pub fn is_given(&self) -> bool {
+        self.config.is_some()
+    }
+
     /// The configuration. Without a file, nothing is declared.
     pub fn load(&self) -> anyhow::Result<Config> {
         let Some(path) = &self.config else { return Ok(Config::default()) };

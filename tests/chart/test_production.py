@@ -34,6 +34,7 @@ def test_migrations_run_first_and_hold_only_the_dsn(most):
     assert command_line(pod) == "glassbox migrate"
     assert variables(pod) == {
         "RUST_LOG": "info",
+        "GLASSBOX_LOG_FORMAT": "text",
         "GLASSBOX_STATE_POSTGRES_DSN": ("database", "dsn"),
     }
 

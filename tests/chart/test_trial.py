@@ -21,7 +21,11 @@ def test_the_trial_is_one_pod_with_no_secret():
         "glassbox trial --data-dir /data --namespace recall --replay-namespace recall-replay"
         " --launcher-image glassbox:0.2.0"
     )
-    assert variables(pod) == {"RUST_LOG": "info", "GLASSBOX_DATA_DIR": "/data"}
+    assert variables(pod) == {
+        "RUST_LOG": "info",
+        "GLASSBOX_LOG_FORMAT": "text",
+        "GLASSBOX_DATA_DIR": "/data",
+    }
     assert volume_at(pod, "/data") == {"emptyDir": {}}
 
 

@@ -51,6 +51,12 @@ class Topics:
         self._admin.create_topics([new])[topic].result()
         eventually(lambda: topic in self._admin.list_topics(timeout=10).topics, "the topic")
 
+    def create_datahubs(self) -> None:
+        """The two topics that the embedded catalog writes to, unless they are there."""
+        names = {f"MetadataChangeLog_{kind}_v1" for kind in ("Versioned", "Timeseries")}
+        for name in names - self._admin.list_topics(timeout=10).topics.keys():
+            self.create(name)
+
     def send(
         self, *values: bytes | None, partition: int = 0, topic: str | None = None
     ) -> list[str]:

@@ -12,6 +12,8 @@
 {{- define "glassbox.productionVariables" -}}
 - name: RUST_LOG
   value: {{ quote .Values.logLevel }}
+- name: GLASSBOX_LOG_FORMAT
+  value: {{ .Values.logFormat }}
 - name: DATAHUB_GMS_URL
   value: {{ quote .Values.datahub.url }}
 - name: GLASSBOX_SIGNER_TRUST_POLICY_PATH

@@ -30,6 +30,8 @@ spec:
           env:
             - name: RUST_LOG
               value: {{ quote .Values.logLevel }}
+            - name: GLASSBOX_LOG_FORMAT
+              value: {{ .Values.logFormat }}
             {{- include "glassbox.secretVariable" (list "GLASSBOX_STATE_POSTGRES_DSN" .Values.postgres.dsnSecret) | nindent 12 }}
             {{- include "glassbox.authorityVariable" . | nindent 12 }}
           resources: {{- toYaml .Values.migrations.resources | nindent 12 }}

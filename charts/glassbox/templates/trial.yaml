@@ -31,6 +31,8 @@ spec:
           env:
             - name: RUST_LOG
               value: {{ quote .Values.logLevel }}
+            - name: GLASSBOX_LOG_FORMAT
+              value: {{ .Values.logFormat }}
             # For commands run through `kubectl exec`.
             - name: GLASSBOX_DATA_DIR
               value: /data

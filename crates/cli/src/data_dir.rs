@@ -6,12 +6,22 @@ use std::path::PathBuf;
 
 use anyhow::Context as _;
 use glassbox_dbom::Digest;
-use glassbox_service::{Notary, PolicyFile};
+use glassbox_service::{Notary, PolicyFile, SigningArgs, StateArgs};
 use secrecy::SecretString;
 
 use crate::keys;
 
 pub struct DataDir(pub PathBuf);
+
+/// The key that the flags name, or else the one that `glassbox dev` made.
+pub fn notary(signing: &SigningArgs, state: &StateArgs) -> anyhow::Result<Notary> {
+    let made_by_dev = state.data_dir.clone().map(DataDir).filter(|directory| directory.signers().exists());
+    match (signing.optional_notary()?, made_by_dev) {
+        (Some(notary), _) => Ok(notary),
+        (None, Some(directory)) => directory.notary(),
+        (None, None) => signing.notary(),
+    }
+}
 
 impl DataDir {
     pub fn catalog(&self) -> PathBuf {

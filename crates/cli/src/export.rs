@@ -1,19 +1,18 @@
 //! `glassbox export`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, bail, ensure};
 use clap::ArgGroup;
-use glassbox_forensics::pack::Writer;
+use glassbox_forensics::pack::begin;
 use glassbox_forensics::{Forensics, MatchKind, Surroundings};
 use glassbox_service::{Notary, SigningArgs, StateArgs};
 use glassbox_state::{Extractor, Scope, Store};
 use jiff::Timestamp;
-use tempfile::NamedTempFile;
 use tokio_util::sync::CancellationToken;
 
-use crate::data_dir::DataDir;
+use crate::{data_dir, output};
 
 /// How many records go between two lines of progress.
 const PROGRESS: usize = 100_000;
@@ -42,25 +41,12 @@ pub struct Export {
 impl Export {
     pub async fn run(self, stop: &CancellationToken) -> anyhow::Result<()> {
         let store = self.state.open().await?;
-        let notary = match (self.signing.optional_notary()?, &self.state.data_dir) {
-            (Some(notary), _) => notary,
-            (None, Some(directory)) if DataDir(directory.clone()).signers().exists() => {
-                DataDir(directory.clone()).notary()?
-            }
-            (None, _) => self.signing.notary()?,
-        };
+        let notary = data_dir::notary(&self.signing, &self.state)?;
         let now = store.now().await?;
         let pack = Pack { scope: self.scope(&store, now).await?, store, notary, now };
         let write =
             async |out: &mut dyn Write| stop.run_until_cancelled(pack.write(out)).await.context("interrupted")?;
-        let Some(path) = &self.out else { return write(&mut io::stdout()).await };
-
-        let unwritable = || format!("cannot write {}", path.display());
-        let folder = std::path::absolute(path)?.parent().map(PathBuf::from).with_context(unwritable)?;
-        let mut draft = NamedTempFile::new_in(folder).with_context(unwritable)?;
-        write(&mut draft).await?;
-        draft.as_file().sync_all().with_context(unwritable)?;
-        draft.persist(path).map(drop).with_context(unwritable)
+        output::whole(self.out.as_deref(), write).await
     }
 
     async fn scope(&self, store: &Store, now: Timestamp) -> anyhow::Result<Scope> {
@@ -93,7 +79,7 @@ struct Pack {
 
 impl Pack {
     async fn write(&self, out: impl Write) -> anyhow::Result<()> {
-        let mut writer = Writer::new(BufWriter::new(out), self.store.installation().clone(), self.scope, self.now)?;
+        let mut writer = begin(BufWriter::new(out), self.store.installation().clone(), self.scope, self.now)?;
         let (mut extractor, mut records) = (Extractor::new(self.store.clone(), self.scope), 0);
         while let Some(page) = extractor.next().await? {
             for extract in &page {

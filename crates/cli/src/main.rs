@@ -7,6 +7,7 @@ mod compile;
 mod control;
 mod data_dir;
 mod dev;
+mod doctor;
 mod events;
 mod export;
 mod gate;
@@ -23,6 +24,7 @@ mod refusals;
 mod release;
 mod replay;
 mod ssh;
+mod state;
 mod verify;
 
 use std::process::ExitCode;
@@ -81,6 +83,11 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Create the database's tables, or bring them up to date
     Migrate(migrate::Migrate),
+    /// Verify, export and import the whole store
+    #[command(subcommand)]
+    State(state::State),
+    /// Check the settings, keys, database, cluster, change log and DataHub. Exits 1 if a check fails
+    Doctor(Box<doctor::Doctor>),
     /// Run the control plane without a cluster: change intake, campaigns, and replays in Docker
     Control(Box<control::Serve>),
     /// Run the embedded stand-in for DataHub alone
@@ -104,6 +111,8 @@ fn main() -> ExitCode {
             Command::Impact(command) => return command.run().await,
             Command::Export(command) => command.run(&stop).await?,
             Command::Ask(command) => command.run(&stop).await?,
+            Command::State(command) => return command.run(&stop).await,
+            Command::Doctor(command) => return command.run(&stop).await,
             Command::Declare(command) => command.run().await?,
             Command::Hold(command) => command.run().await?,
             Command::Dev(command) => command.run(&stop).await?,

@@ -2,10 +2,13 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal as _, Write as _};
+use std::path::Path;
 
+use anyhow::Context as _;
 use comfy_table::{Table, presets};
 use glassbox_forensics::Step;
 use serde::Serialize;
+use tempfile::NamedTempFile;
 
 const WIPE_LINE: &str = "\r\x1b[K";
 
@@ -19,6 +22,21 @@ pub fn line(text: impl Display) -> io::Result<()> {
 
 pub fn json(value: &impl Serialize) -> io::Result<()> {
     line(serde_json::to_string_pretty(value)?)
+}
+
+/// Writes the file at `path` whole or not at all, or else writes to standard output.
+pub async fn whole<T>(
+    path: Option<&Path>,
+    write: impl AsyncFnOnce(&mut dyn io::Write) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let Some(path) = path else { return write(&mut io::stdout()).await };
+    let unwritable = || format!("cannot write {}", path.display());
+    let mut draft =
+        NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path)).with_context(unwritable)?;
+    let written = write(&mut draft).await?;
+    draft.as_file().sync_all().with_context(unwritable)?;
+    draft.persist(path).with_context(unwritable)?;
+    Ok(written)
 }
 
 /// Columns without rules, as kubectl prints them.

@@ -45,7 +45,10 @@ impl Authority {
     ) -> Result<Result<Authorized, Denial>, Error> {
         let (plan, approvers) = (store.plan(approval.statement.plan).await?, &self.approvers.load()?);
         let here = Jurisdiction { installation: store.installation(), approvers, repositories: &self.repositories };
-        Ok(approval.authorize(plan, here, Timestamp::now()))
+        Ok(match approval.authorize(plan, here, Timestamp::now()) {
+            Ok(_) if store.predates_restore(approval.statement.plan).await? => Err(Denial::Restored),
+            verdict => verdict,
+        })
     }
 }
 

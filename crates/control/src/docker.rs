@@ -37,6 +37,14 @@ impl Docker {
         Self { launcher }
     }
 
+    /// Succeeds if the engine answers, and the launcher can run in an image that has no C library.
+    pub async fn check(&self) -> anyhow::Result<()> {
+        let path = self.launcher.display();
+        let program = std::fs::read(&self.launcher).map_err(|error| anyhow::anyhow!("cannot read {path}: {error}"))?;
+        anyhow::ensure!(is_static(&program) == Some(true), "{path} is not a statically linked program");
+        Ok(connect().await.map(drop).map_err(ExecutorError::from)?)
+    }
+
     fn container(&self, job: Job<'_>) -> ContainerCreateBody {
         let limits = job.program.limits;
         let memory = i64::from(limits.memory_mib) << 20;
@@ -117,6 +125,15 @@ impl Executor for Docker {
         }
         Ok(())
     }
+}
+
+/// Whether a 64-bit ELF file names no loader among its program headers.
+fn is_static(program: &[u8]) -> Option<bool> {
+    const INTERPRETER: [u8; 4] = 3_u32.to_ne_bytes();
+    let short = |at: usize| Some(usize::from(u16::from_ne_bytes(*program.get(at..)?.first_chunk()?)));
+    let start = usize::from_ne_bytes(*program.strip_prefix(b"\x7fELF\x02")?.get(27..)?.first_chunk()?);
+    let mut headers = program.get(start..)?.chunks(short(54)?.max(1)).take(short(56)?);
+    Some(!headers.any(|header| header.starts_with(&INTERPRETER)))
 }
 
 async fn connect() -> Result<bollard::Docker, DockerError> {

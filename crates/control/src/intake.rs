@@ -29,6 +29,7 @@ pub(crate) enum Fate {
 /// Records the changes in `log` until `stop`.
 pub async fn intake(publisher: &Publisher, log: &mut impl ChangeLog, mut decoder: Decoder, stop: &CancellationToken) {
     // Safe to cancel anywhere: what is not acknowledged comes again, and recording it twice changes nothing.
+    let pulse = glassbox_service::Pulse::new("intake");
     let forever = async {
         let mut reporter = Reporter::default();
         loop {
@@ -43,8 +44,9 @@ pub async fn intake(publisher: &Publisher, log: &mut impl ChangeLog, mut decoder
             while let Err(error) = record(publisher, &mut decoder, &delivery).await {
                 setback(&error).await;
             }
-            if let Err(error) = log.acknowledge().await {
-                setback(&error.into()).await;
+            match log.acknowledge().await {
+                Ok(()) => pulse.beat(),
+                Err(error) => setback(&error.into()).await,
             }
             if let Some((asked, extents)) = delivery.extents
                 && let Err(error) = reporter.report(publisher.store(), asked, extents).await

@@ -37,6 +37,7 @@ pub use progress::Watermark;
 pub use server::{Server, ServerArgs};
 pub use survey::{SURVEY_INTERVAL, survey_next};
 use tokio_util::sync::CancellationToken;
+pub use transport::{Tail, TransportArgs};
 pub use values::Values;
 
 /// How many approvals run at once.

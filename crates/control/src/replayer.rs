@@ -75,6 +75,7 @@ impl<E: Executor> Control<E> {
         let end = match self.authority.authorize(store, &approval).await? {
             Ok(authorized) if authorized.id() == id => return Ok(Some(authorized)),
             Err(Denial::Expired(_)) => End::Expired,
+            Err(Denial::Restored) => End::Restored,
             _ => End::Denied,
         };
         store.end_approval(id, end).await?;

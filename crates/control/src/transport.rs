@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context as _, bail, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, value_parser};
-use glassbox_datahub::changelog::{Decoder, RegistryLogin, Subscription};
-use glassbox_datahub::changelog::{Identifier, Kafka, KafkaSettings, PgQueue, PgQueueSettings};
+use glassbox_datahub::changelog::{Decoder, Event, RegistryLogin, Subscription, Unavailable, Unreadable};
+use glassbox_datahub::changelog::{Identifier, Kafka, KafkaSettings, KafkaTail, PgQueue, PgQueueSettings, PgQueueTail};
 use glassbox_datahub::{Client, Endpoint, Url};
 use glassbox_publisher::Publisher;
 use glassbox_service::{Guard, Listener, ListenerArgs, plain_url, read_limited, secret, serve};
@@ -23,6 +23,7 @@ const REGISTRY_LOGIN: &str = "GLASSBOX_SCHEMA_REGISTRY_LOGIN";
 const NOT_KAFKA: [&str; 2] = ["pgqueue", "actions_listen"];
 const NOT_PGQUEUE: [&str; 2] = ["kafka_bootstrap_servers", "actions_listen"];
 
+/// How changes arrive.
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Change log")]
 #[command(group(ArgGroup::new("transport").required(true).args(["kafka_bootstrap_servers", "pgqueue", "actions_listen"])))]
@@ -86,14 +87,65 @@ pub enum Transport {
     Actions(Listener, Guard),
 }
 
+enum Source {
+    Kafka(KafkaSettings),
+    PgQueue(PgQueueSettings),
+}
+
+/// The newest events of the change log.
+pub struct Tail {
+    follower: Follower,
+    decoder: Decoder,
+}
+
+enum Follower {
+    Kafka(KafkaTail),
+    PgQueue(PgQueueTail),
+}
+
+impl Tail {
+    /// Waits for the next events.
+    pub async fn events(&mut self) -> Result<Vec<Result<Event, Unreadable>>, Unavailable> {
+        let records = match &mut self.follower {
+            Follower::Kafka(tail) => tail.records().await?,
+            Follower::PgQueue(tail) => tail.records().await?,
+        };
+        self.decoder.decode(&records).await
+    }
+}
+
 impl TransportArgs {
-    pub async fn open(self, datahub: &Client, listeners: &ListenerArgs) -> anyhow::Result<Transport> {
+    pub(crate) async fn open(self, datahub: &Client, listeners: &ListenerArgs) -> anyhow::Result<Transport> {
         if let Some(address) = self.actions_listen {
             let guard = Guard::new(secret(INTAKE_TOKEN)?.as_ref(), address.ip(), INTAKE_TOKEN)?;
             let port = listeners.listen("the event intake", address.ip(), address.port()).await?;
             return Ok(Transport::Actions(port, guard));
         }
         let decoder = self.decoder(datahub)?;
+        Ok(match self.source()? {
+            (Source::Kafka(settings), topics) => Transport::Kafka(Kafka::subscribe(&settings, topics)?, decoder),
+            (Source::PgQueue(settings), topics) => Transport::PgQueue(PgQueue::subscribe(settings, topics)?, decoder),
+        })
+    }
+
+    /// Follows the log from its end without joining the group, if a log was named. Says whether each topic is there.
+    pub async fn tail(self, datahub: &Client) -> anyhow::Result<Option<(Tail, [bool; 2])>> {
+        if self.kafka_bootstrap_servers.is_none() && !self.pgqueue {
+            return Ok(None);
+        }
+        let decoder = self.decoder(datahub)?;
+        let (follower, present) = match self.source()? {
+            (Source::Kafka(settings), topics) => {
+                KafkaTail::open(&settings, &topics).await.map(|(tail, present)| (Follower::Kafka(tail), present))?
+            }
+            (Source::PgQueue(settings), topics) => {
+                PgQueueTail::open(settings, topics).await.map(|(tail, present)| (Follower::PgQueue(tail), present))?
+            }
+        };
+        Ok(Some((Tail { follower, decoder }, present)))
+    }
+
+    fn source(self) -> anyhow::Result<(Source, Subscription)> {
         let Self { pipeline_name, versioned_topic, timeseries_topic, .. } = self;
         ensure!(versioned_topic != timeseries_topic, "--versioned-topic and --timeseries-topic must differ");
         let subscription = Subscription { pipeline_name, versioned_topic, timeseries_topic };
@@ -104,7 +156,7 @@ impl TransportArgs {
                 properties: self.kafka_properties.map(read).transpose()?.unwrap_or_default(),
                 commit_window: Duration::from_secs(self.kafka_commit_window_seconds),
             };
-            return Ok(Transport::Kafka(Kafka::subscribe(&settings, subscription)?, decoder));
+            return Ok((Source::Kafka(settings), subscription));
         }
         let settings = PgQueueSettings {
             dsn: secret(PGQUEUE_DSN)?
@@ -113,7 +165,7 @@ impl TransportArgs {
             table_prefix: self.pgqueue_table_prefix,
             lease: Duration::from_secs(self.pgqueue_lease_seconds),
         };
-        Ok(Transport::PgQueue(PgQueue::subscribe(settings, subscription)?, decoder))
+        Ok((Source::PgQueue(settings), subscription))
     }
 
     fn decoder(&self, datahub: &Client) -> anyhow::Result<Decoder> {

@@ -200,6 +200,22 @@ impl Client {
         }
     }
 
+    /// The server's version. It needs no token, so it shows only that this is a metadata service.
+    pub async fn version(&self) -> Result<String, Error> {
+        let config: Value = answer(self.0.request(Method::GET, "config")).await?;
+        if config["noCode"] != "true" {
+            return Err(Error::Unavailable("this is another kind of server".to_owned()));
+        }
+        Ok(config["versions"]["acryldata/datahub"]["version"].as_str().unwrap_or_default().to_owned())
+    }
+
+    /// Removes an entity for good. Only a probe does this, to what it wrote.
+    pub(crate) async fn delete(&self, urn: &Urn) -> Result<(), Error> {
+        let request =
+            self.0.request(Method::POST, "entities?action=delete").header("X-RestLi-Protocol-Version", "2.0.0");
+        answer::<serde::de::IgnoredAny>(request.json(&json!({"urn": urn}))).await.map(drop)
+    }
+
     async fn write(&self, method: Method, writes: &[Write]) -> Result<(), Error> {
         let Some(first) = writes.first() else { return Ok(()) };
         // The default is a queued write, whose failure nobody hears of.

@@ -94,7 +94,7 @@ pub fn supersession_document(link: &Supersession) -> Projection {
     document(supersession_urn(id), "Agent Decision Replay Supersession", info, link.created_at)
 }
 
-fn document(urn: Urn, subtype: &str, mut info: Value, time: Timestamp) -> Projection {
+pub(crate) fn document(urn: Urn, subtype: &str, mut info: Value, time: Timestamp) -> Projection {
     info["source"] = json!({"sourceType": "NATIVE"});
     info["status"] = json!({"state": "PUBLISHED"});
     info["created"] = stamp(time);

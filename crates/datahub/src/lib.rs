@@ -10,6 +10,7 @@ mod documents;
 mod flag;
 mod http;
 mod incident;
+pub mod probe;
 mod projection;
 pub mod survey;
 pub mod tag;

@@ -12,6 +12,7 @@ pub mod pack;
 mod page;
 mod queries;
 mod schema;
+pub mod sealed;
 mod steps;
 pub mod words;
 

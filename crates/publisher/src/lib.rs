@@ -68,6 +68,7 @@ impl Publisher {
 
     /// Works `duties` in turn until `stop`.
     pub async fn run(&self, duties: &[Duty], stop: &CancellationToken) {
+        let pulse = glassbox_service::Pulse::new("publisher");
         let pass = || async {
             let mut busy = false;
             for &duty in duties {
@@ -75,6 +76,7 @@ impl Publisher {
                 let limit = if matches!(duty, Duty::Incident | Duty::Routing) { 4 } else { BATCH };
                 busy |= self.work(duty, Due::Now, limit).await?.values().any(Result::is_ok);
             }
+            pulse.beat();
             Ok::<_, Error>(busy)
         };
         glassbox_service::repeat("publisher", stop, pass).await;

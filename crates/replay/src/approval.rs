@@ -65,6 +65,8 @@ pub enum Denial {
     UnknownPlan,
     #[error("the approval's image, quarantine or number of decisions is not its plan's")]
     PlanMismatch,
+    #[error("the database was restored or moved after the plan was made, so the approval may be spent; plan again")]
+    Restored,
 }
 
 /// An installation, and what it accepts.

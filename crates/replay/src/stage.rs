@@ -14,6 +14,8 @@ pub enum End {
     Expired,
     /// The approval no longer counted when it was checked again.
     Denied,
+    /// The database was restored, and cannot tell what became of the approval.
+    Restored,
 }
 
 /// What is known of one approval's recovery.
@@ -79,7 +81,7 @@ impl Progress {
         match self.end {
             Some(End::Revoked) if untried => Stage::Revoked,
             Some(End::Expired) if untried => Stage::Expired,
-            Some(End::Denied) if untried => Stage::Failed,
+            Some(End::Denied | End::Restored) if untried => Stage::Failed,
             None if untried => Stage::Authorized,
             _ if self.unpublished_receipts > 0 => Stage::Executed,
             _ if self.unpublished_supersessions > 0 => Stage::ReceiptsPublished,
@@ -99,8 +101,11 @@ impl Progress {
         );
         let skipped = (self.skipped > 0).then(|| format!("{} already recovered", self.skipped));
         let failures = self.failures.iter().map(|(reason, count)| format!("{count} failed: {reason}"));
-        let denied =
-            (self.end == Some(End::Denied)).then(|| "its approvers or its image are no longer allowed".to_owned());
+        let denied = match self.end {
+            Some(End::Denied) => Some("its approvers or its image are no longer allowed".to_owned()),
+            Some(End::Restored) => Some("the database was restored or moved since it was planned".to_owned()),
+            _ => None,
+        };
         let retry = self.last_error.iter().filter(|_| self.stage() == Stage::Authorized);
         let parts = [counts].into_iter().chain(skipped).chain(failures).chain(denied);
         parts.chain(retry.map(|error| format!("retrying: {error}"))).collect::<Vec<_>>().join("; ")

@@ -16,6 +16,8 @@ use secrecy::{ExposeSecret as _, SecretString};
 use sha2::Sha256;
 use subtle::ConstantTimeEq as _;
 
+use crate::{gauges, pulse};
+
 static METRICS: LazyLock<PrometheusHandle> =
     LazyLock::new(|| PrometheusBuilder::new().install_recorder().expect("only this installs a recorder"));
 
@@ -72,19 +74,19 @@ pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-/// `/healthz`, `/readyz` and `/metrics`. A server is ready while its database answers.
+/// `/healthz`, `/readyz` and `/metrics`. A server is ready while its database answers and no [`crate::Pulse`] has stopped.
 pub fn health(store: &Store) -> Router {
     LazyLock::force(&METRICS);
     let (for_readiness, for_metrics) = (store.clone(), store.clone());
-    let ready = async move || match for_readiness.ping().await {
-        Ok(()) => (StatusCode::OK, "ready\n"),
-        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
+    let ready = async move || match (for_readiness.ping().await, pulse::stalled()) {
+        (Ok(()), None) => (StatusCode::OK, "ready\n".to_owned()),
+        (Err(_), _) => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n".to_owned()),
+        (_, Some((worker, silence))) => {
+            (StatusCode::SERVICE_UNAVAILABLE, format!("{worker} has made no progress for {} s\n", silence.as_secs()))
+        }
     };
     let metrics = async move || {
-        for backlog in for_metrics.backlog().await.unwrap_or_default() {
-            let open = u32::try_from(backlog.open).unwrap_or(u32::MAX);
-            metrics::gauge!("glassbox_open_obligations", "duty" => backlog.duty.to_string()).set(open);
-        }
+        gauges::refresh(&for_metrics).await;
         METRICS.render()
     };
     Router::new().route("/healthz", get("ok\n")).route("/readyz", get(ready)).route("/metrics", get(metrics))

@@ -1,13 +1,13 @@
 //! The life of a process: logs, a runtime, signals and an exit status.
 
 use std::fmt::Display;
-use std::io::IsTerminal as _;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
+
+use crate::{logs, pulse};
 
 /// How long a worker with nothing to do waits before it looks again.
 const IDLE: Duration = Duration::from_millis(200);
@@ -21,20 +21,14 @@ const GRACE: Duration = Duration::from_secs(20);
 /// Runs a program. Its token is cancelled by SIGTERM or SIGINT, and an error exits with status 2.
 pub fn run<F: Future<Output = anyhow::Result<ExitCode>>>(program: impl FnOnce(CancellationToken) -> F) -> ExitCode {
     glassbox_datahub::install_tls();
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into());
-    // These would log statements, exec streams and the names of values, which no setting should put in a log.
-    let quiet = ["sqlx=error", "tungstenite=info", "tokio_tungstenite=info", "bollard=info", "object_store=off"];
-    let filter = quiet.into_iter().filter_map(|rule| rule.parse().ok()).fold(filter, EnvFilter::add_directive);
-    let (stderr, colour) = (std::io::stderr, std::io::stderr().is_terminal());
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).with_ansi(colour).with_target(false).init();
-
-    let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+    let outcome = logs::start().and_then(|()| pulse::configure()).and_then(|()| {
+        let runtime = tokio::runtime::Runtime::new()?;
         let outcome = runtime.block_on(until_stopped(program));
         runtime.shutdown_background();
         outcome
     });
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        logs::fatal(&error);
         ExitCode::from(2)
     })
 }

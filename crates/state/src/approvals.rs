@@ -19,8 +19,8 @@ impl Store {
             .column("body", bundles.iter().map(Json))
             .run(&mut session)
             .await?;
-        let statement = sql("INSERT INTO plans (id, body) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-        statement.bind(id).bind(Json(plan)).run(&mut session).await?;
+        let statement = sql("INSERT INTO plans (id, body, home) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
+        statement.bind(id).bind(Json(plan)).bind(self.home(&mut session).await?).run(&mut session).await?;
         let detail = format!("{id}: {} decisions of {}", plan.decisions(), plan.agent);
         audit::record(&mut session, plan.campaign.to_string(), "PLANNED", detail).await?;
         session.commit().await

@@ -68,6 +68,8 @@ pub struct Backlog {
     pub duty: Duty,
     /// Its open obligations.
     pub open: u64,
+    /// How long the oldest has been open.
+    pub oldest: Duration,
     /// Why one of them last failed.
     pub last_error: Option<String>,
 }
@@ -163,13 +165,15 @@ impl Store {
 
     /// What is open of each duty.
     pub async fn backlog(&self) -> Result<Vec<Backlog>, Error> {
-        let rows = sql("SELECT duty, count(*), max(last_error) FROM obligations WHERE done < wanted GROUP BY duty")
-            .all::<(Duty, u64, Option<String>)>(&mut self.pool.reader().await?)
-            .await?;
-        let mut open: HashMap<_, _> = rows.into_iter().map(|(duty, open, error)| (duty, (open, error))).collect();
+        let rows = sql("SELECT duty, count(*), {now} - min(opened_at), max(last_error)
+                        FROM obligations WHERE done < wanted GROUP BY duty")
+        .all::<(Duty, u64, i64, Option<String>)>(&mut self.pool.reader().await?)
+        .await?;
+        let mut open: HashMap<_, _> =
+            rows.into_iter().map(|(duty, open, age, error)| (duty, (open, age, error))).collect();
         let backlog = |&duty| {
-            let (open, last_error) = open.remove(&duty).unwrap_or_default();
-            Backlog { duty, open, last_error }
+            let (open, age, last_error) = open.remove(&duty).unwrap_or_default();
+            Backlog { duty, open, oldest: Duration::from_millis(age.try_into().unwrap_or(0)), last_error }
         };
         Ok(Duty::VARIANTS.iter().map(backlog).collect())
     }

@@ -72,6 +72,11 @@ impl Entry {
         Self { receipt, body, unproven: claims.unproven, index, uses, itself, revision: 0, origin, if_taken: None }
     }
 
+    /// What is missing from its provenance.
+    pub fn unproven(&self) -> &BTreeSet<Unproven> {
+        &self.unproven
+    }
+
     /// Everything by which a campaign can reach it.
     pub(crate) fn exposure(&self) -> impl Iterator<Item = (&Urn, &Reliance)> {
         self.index.iter().chain([(&self.itself.0, &self.itself.1)])

@@ -50,6 +50,9 @@ pub enum Error {
     /// A row does not hold what was written.
     #[error("the database holds an unreadable {0}")]
     Unreadable(&'static str),
+    /// Its schema holds something that GlassBox did not make.
+    #[error("the column {0} is not GlassBox's; give GlassBox a schema of its own")]
+    Foreign(String),
     /// Another worker has taken over the work.
     #[error("the lease has passed to another worker")]
     LeaseLost,
@@ -89,6 +92,11 @@ impl Store {
     /// The id that this database was given when it was made.
     pub fn installation(&self) -> &Installation {
         &self.installation
+    }
+
+    /// The server's settings under which a commit is refused, or can be lost.
+    pub async fn unsafe_settings(&self) -> Result<Vec<String>, Error> {
+        self.pool.unsafe_settings().await
     }
 
     /// Succeeds if the database answers.

@@ -8,6 +8,7 @@ mod materiality;
 mod otlp;
 mod receipts;
 mod replay;
+mod state_transfer;
 mod tally;
 mod traffic;
 mod trust;
@@ -29,6 +30,7 @@ const KINDS: &[(&str, Check)] = &[
     ("otlp.json", otlp::check),
     ("receipts.json", receipts::check),
     ("replay.json", replay::check),
+    ("state-transfer.json", state_transfer::check),
     ("trust.json", trust::check),
     ("value-digests.json", value_digests::check),
 ];
@@ -59,6 +61,8 @@ fn visit(folder: &Path, tally: &mut Tally) -> anyhow::Result<()> {
             tally.add(&path, vectors::run(&path, *check));
         } else if path.ends_with("ablation.json") {
             tally.add(&path, materiality::ablation(&path));
+        } else if path.ends_with("state-transfer-export.json") {
+            tally.add(&path, state_transfer::import(&path));
         } else if path.extension().is_some_and(|extension| extension == "json") {
             println!("{}: not covered", path.display());
         }

@@ -30,12 +30,12 @@ class Split(Dev):
                 "GLASSBOX_FORENSICS_POSTGRES_DSN": dsn_of("forensics"),
                 "GLASSBOX_SIGNER_TRUST_POLICY_PATH": self.signers,
                 "GLASSBOX_APPROVER_TRUST_POLICY_PATH": self.approvers,
+                "GLASSBOX_RECEIPT_SIGNING_KEY": new_key("receipts", self.signers).read_text(),
                 "GLASSBOX_VALUE_STORE": self.values,
                 "DATAHUB_GMS_URL": self.catalog.url,
             }
             token = secrets.token_hex()
             env = self.env | {
-                "GLASSBOX_RECEIPT_SIGNING_KEY": new_key("receipts", self.signers).read_text(),
                 "GLASSBOX_LAUNCHER": BIN / "static" / "glassbox-launcher",
                 "GLASSBOX_API_TOKEN": token,
             }

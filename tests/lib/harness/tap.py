@@ -23,12 +23,15 @@ class Tap(ThreadingHTTPServer):
         self.requests = []
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever).start()
+        threading.Thread(target=self.serve_forever, args=(0.05,)).start()
         return self
 
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+    def forward(self, method, url, headers, body):
+        return requests.request(method, url, headers=headers, data=body, timeout=60)
 
     def writes(self):
         return [it for it in self.requests if it.is_write()]
@@ -45,8 +48,8 @@ class Relay(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     def respond(self, request):
-        url, options = self.server.upstream + request.path, {"headers": self.headers, "timeout": 60}
-        answer = requests.request(request.method, url, data=request.body, **options)
+        url = self.server.upstream + request.path
+        answer = self.server.forward(request.method, url, self.headers, request.body)
         return answer.status_code, answer.content
 
     do_GET = do_POST = do_PATCH = relay

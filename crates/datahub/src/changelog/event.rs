@@ -12,6 +12,9 @@ use crate::flag::Flag;
 use crate::http::malformed;
 use crate::incident::CUSTOM_TYPE;
 
+/// How the URNs of the entities that GlassBox writes begin.
+const OURS: [&str; 3] = ["urn:li:document:glassbox.", "urn:li:incident:glassbox.invalidation.", crate::probe::DATASETS];
+
 /// The members of a `MetadataChangeLog` event that matter.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Event {
@@ -73,7 +76,7 @@ impl Event {
         let aspect = match (&*self.change_type, self.aspect_name.as_deref()) {
             ("RESTATE", _) => return Ok(None),
             // Our own writes.
-            _ if entity.starts_with("urn:li:document:glassbox.") => return Ok(None),
+            _ if OURS.iter().any(|prefix| entity.starts_with(prefix)) => return Ok(None),
             // A hard delete is one event, on the key.
             ("DELETE", aspect) if aspect.is_none_or(is_key) => None,
             (_, Some(aspect)) if READ.contains(&aspect) => Some(aspect),

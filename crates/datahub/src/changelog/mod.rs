@@ -15,8 +15,8 @@ use std::time::Instant;
 pub use avro::{Decoder, RegistryLogin};
 pub use event::{Event, Unreadable};
 pub use gap::{Gap, GapKind};
-pub use kafka::{Kafka, KafkaSettings};
-pub use pgqueue::{Identifier, PgQueue, PgQueueSettings};
+pub use kafka::{Kafka, KafkaSettings, KafkaTail};
+pub use pgqueue::{Identifier, PgQueue, PgQueueSettings, PgQueueTail};
 
 const MAX_BATCH_RECORDS: usize = 1000;
 const MAX_BATCH_BYTES: usize = 8 << 20;

@@ -1,16 +1,16 @@
 //! Checking a pack, offline. Only the ids of its records stay in memory.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::io::{self, BufRead, Read as _};
+use std::io::{self, BufRead};
 
 use glassbox_dbom::{CheckedSignature, Digest, TrustMode, TrustPolicy, TrustReport, verify};
 use glassbox_state::Extract;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{FORMAT, Header, SIGNATURE_DOMAIN, Seal, link, trimmed};
+use super::{FORMAT, Header};
+use crate::sealed::{Breach, Reader};
 
-const MAX_LINE_BYTES: u64 = 129 << 20;
 const MAX_ERRORS: usize = 20;
 
 /// What checking a pack found.
@@ -32,8 +32,7 @@ struct Checker<'a> {
     policy: Option<&'a TrustPolicy>,
     now: Timestamp,
     report: Report,
-    chain: Digest,
-    seal: Option<Seal>,
+    begun: bool,
     ids: HashSet<Digest>,
     /// The ids that have been named and not yet seen, each with a line that names it.
     awaited: HashMap<Digest, usize>,
@@ -41,41 +40,21 @@ struct Checker<'a> {
 
 /// Checks the seal, every receipt, and that each record which is named is there. `mode` says whether the
 /// seal's key is judged as of `now` or of the export. A receipt's key is judged as of its run.
-pub fn check(
-    mut pack: impl BufRead,
-    policy: Option<&TrustPolicy>,
-    mode: TrustMode,
-    now: Timestamp,
-) -> io::Result<Report> {
+pub fn check(pack: impl BufRead, policy: Option<&TrustPolicy>, mode: TrustMode, now: Timestamp) -> io::Result<Report> {
     let (report, ids, awaited) = Default::default();
-    let mut checker = Checker { policy, now, report, chain: Digest::UNKNOWN, seal: None, ids, awaited };
-    let mut line = Vec::new();
-    for number in 1.. {
-        line.clear();
-        match pack.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64 {
-            0 => break,
-            MAX_LINE_BYTES => return Err(io::Error::other(format!("line {number} is over {MAX_LINE_BYTES} bytes"))),
-            _ if trimmed(&line).is_empty() => {}
-            _ => checker.line(number, trimmed(&line)).unwrap_or_else(|it| checker.fail(format!("line {number}: {it}"))),
-        }
+    let mut checker = Checker { policy, now, report, begun: false, ids, awaited };
+    let mut reader = Reader::new(pack, FORMAT);
+    while let Some((number, line)) = reader.record()? {
+        checker.line(number, line).unwrap_or_else(|it| checker.fail(format!("line {number}: {it}")));
     }
-    Ok(checker.finish(mode))
+    Ok(checker.finish(reader.finish(), mode))
 }
 
 impl Checker<'_> {
     fn line(&mut self, number: usize, line: &[u8]) -> Result<(), String> {
-        if self.seal.is_some() {
-            return Err("it follows the seal".to_owned());
-        }
-        if let Ok(seal) = serde_json::from_slice(line) {
-            self.seal = Some(seal);
-            return Ok(());
-        }
-        let is_first = self.chain == Digest::UNKNOWN;
-        self.chain = link(self.chain, line);
-        if is_first {
-            let header = serde_json::from_slice::<Header>(line).ok().filter(|header| header.format == FORMAT);
-            self.report.pack = Some(header.ok_or(format!("it is not the header of a {FORMAT}"))?);
+        if !std::mem::replace(&mut self.begun, true) {
+            let header = serde_json::from_slice::<Header>(line).ok().filter(|header| header.format == FORMAT.name);
+            self.report.pack = Some(header.ok_or(format!("it is not the header of a {}", FORMAT.name))?);
             return Ok(());
         }
 
@@ -103,17 +82,14 @@ impl Checker<'_> {
         }
     }
 
-    fn finish(mut self, mode: TrustMode) -> Report {
-        if let Some(Seal { digest, signatures }) = self.seal.take() {
-            let checked = CheckedSignature::all(&signatures, SIGNATURE_DOMAIN, &self.chain);
-            if digest != self.chain || checked.is_empty() || checked.iter().any(|it| it.sound_key.is_none()) {
-                self.report.errors.push("the seal does not sign this content".to_owned());
+    fn finish(mut self, seal: Result<Vec<CheckedSignature>, Breach>, mode: TrustMode) -> Report {
+        match seal {
+            Ok(signatures) => {
+                let exported_at = self.report.pack.as_ref().map(|header| header.exported_at);
+                let time = if mode == TrustMode::Admission { Some(self.now) } else { exported_at };
+                self.report.trust = self.policy.map(|policy| policy.judge_signatures(&signatures, mode, time));
             }
-            let exported_at = self.report.pack.as_ref().map(|header| header.exported_at);
-            let time = if mode == TrustMode::Admission { Some(self.now) } else { exported_at };
-            self.report.trust = self.policy.map(|policy| policy.judge_signatures(&checked, mode, time));
-        } else {
-            self.report.errors.push("there is no seal, so the pack is cut short".to_owned());
+            Err(breach) => self.report.errors.push(breach.to_string()),
         }
         if let Some(number) = self.awaited.values().min() {
             self.fail(format!("line {number}: it names a record that the pack lacks"));

@@ -61,7 +61,7 @@ proptest! {
     fn a_recovery_is_closed_exactly_when_nothing_is_left_undone(
         changed in 0..=3_u64,
         failed in 0..=1_u64,
-        end in prop::option::of(prop::sample::select(&[End::Revoked, End::Expired, End::Denied][..])),
+        end in prop::option::of(prop::sample::select(&[End::Revoked, End::Expired, End::Denied, End::Restored][..])),
         pending in prop::array::uniform3(prop::bool::weighted(0.2)),
     ) {
         let progress = Progress {

@@ -9,7 +9,9 @@
 //! | `{share}` | Keeping the rows from changing until the transaction ends |
 //! | `{batch}` | A table called `batch`, sent with the statement, so that many rows cost one round trip |
 
+mod engine;
 mod session;
+mod tables;
 mod value;
 
 use std::borrow::Cow;
@@ -22,6 +24,7 @@ use sqlx::sqlite::SqliteArguments;
 
 use self::session::Connection;
 pub(crate) use self::session::{Engine, Pool, Session};
+pub(crate) use self::tables::Tables;
 use self::value::{Argument, Column, FromRow, Row};
 pub(crate) use self::value::{Json, Parameter};
 use crate::Error;
@@ -41,7 +44,7 @@ pub(crate) fn sql(text: impl Into<Cow<'static, str>>) -> Sql {
 pub(crate) struct Sql {
     text: Cow<'static, str>,
     arguments: Vec<Argument>,
-    batch: Vec<(&'static str, Column)>,
+    batch: Vec<(Cow<'static, str>, Column)>,
 }
 
 impl Sql {
@@ -53,7 +56,7 @@ impl Sql {
 
     /// Gives one column of `{batch}`. A statement with an empty batch is not sent.
     pub fn column<P: Parameter>(mut self, name: &'static str, values: impl IntoIterator<Item = P>) -> Self {
-        self.batch.push((name, P::into_column(values)));
+        self.batch.push((name.into(), P::into_column(values)));
         self
     }
 
@@ -89,7 +92,7 @@ impl Sql {
 
     /// The batch travels as one array a column.
     fn for_postgres(self) -> Result<(String, PgArguments), sqlx::error::BoxDynError> {
-        let names: Vec<_> = self.batch.iter().map(|(name, _)| *name).collect();
+        let names: Vec<_> = self.batch.iter().map(|(name, _)| &**name).collect();
         let arrays: Vec<_> = (1..=names.len()).map(|index| format!("${}", self.arguments.len() + index)).collect();
         let text = (self.text)
             .replace("{now}", "(extract(epoch FROM statement_timestamp()) * 1000)::bigint")
@@ -104,7 +107,7 @@ impl Sql {
 
     /// The batch travels as one JSON array of rows. There is one writer, so nothing is locked.
     fn for_sqlite(self) -> Result<(String, SqliteArguments), sqlx::error::BoxDynError> {
-        let select = |(index, (name, column)): (usize, &(&str, Column))| match column {
+        let select = |(index, (name, column)): (usize, &(Cow<str>, Column))| match column {
             Column::Bytes(_) => format!("unhex(value ->> {index}) AS {name}"),
             Column::Integer(_) | Column::Text(_) => format!("value ->> {index} AS {name}"),
         };

@@ -162,7 +162,7 @@ impl<T: Field> Field for Option<T> {
 }
 
 impl Row {
-    fn get<T: Field>(&self, index: usize) -> Result<T, Error> {
+    pub(super) fn get<T: Field>(&self, index: usize) -> Result<T, Error> {
         let stored = match self {
             Self::Postgres(row) => row.try_get(index)?,
             Self::Sqlite(row) => row.try_get(index)?,

@@ -9,5 +9,6 @@ mod fixtures;
 mod holds;
 mod interleavings;
 mod leases;
+mod operations;
 mod registration;
 mod uses;

@@ -5,6 +5,7 @@
 
 mod settings;
 mod survey;
+mod tail;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use rdkafka::{ClientConfig, Message as _, Offset, TopicPartitionList};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 pub use self::settings::KafkaSettings;
+pub use self::tail::KafkaTail;
 use super::gap::position;
 use super::{ChangeLog, Delivery, MAX_BATCH_BYTES, MAX_BATCH_RECORDS, Record, Subscription, Unavailable};
 

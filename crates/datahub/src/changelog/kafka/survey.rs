@@ -14,7 +14,7 @@ use rdkafka::{Offset, TopicPartitionList};
 use super::Partition;
 use crate::changelog::{Extent, Gap, GapKind};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+pub const PATIENCE: Duration = Duration::from_secs(5);
 
 /// One partition as the brokers see it.
 pub struct Standing {

@@ -5,6 +5,7 @@
 //! extended: if one expires, its messages are read twice, which changes nothing.
 
 mod tables;
+mod tail;
 mod walk;
 
 use std::hash::{BuildHasher as _, RandomState};
@@ -16,6 +17,7 @@ use tokio::time::{sleep, timeout};
 
 pub use self::tables::Identifier;
 use self::tables::{Leased, Partition, Tables};
+pub use self::tail::PgQueueTail;
 use super::gap::position;
 use super::{ChangeLog, Delivery, Extent, Gap, GapKind, Record, Subscription, Unavailable, Unreadable};
 use super::{MAX_BATCH_BYTES, MAX_BATCH_RECORDS, MAX_RECORD_BYTES};

@@ -74,6 +74,24 @@ impl Tables {
         self.statement(text).bind(topics.map(str::to_owned)).fetch_all(&self.pool).await
     }
 
+    /// Lists the partitions, each with its offset at its end, and registers nothing.
+    pub async fn ends(&self, topics: [&str; 2]) -> Result<Vec<Partition>> {
+        let text = "
+            SELECT t.topic_name::text AS topic, t.id AS topic_id, index, last AS offset, last
+            FROM {topic} t, generate_series(0, t.partition_count - 1) AS index, LATERAL
+                (SELECT coalesce(max(enqueue_seq), 0) AS last FROM {message} WHERE topic_id = t.id AND partition_id = index) m
+            WHERE t.topic_name = ANY($2)";
+        self.statement(text).bind(topics.map(str::to_owned)).fetch_all(&self.pool).await
+    }
+
+    /// The first few messages above the partition's offset, without leasing them.
+    pub async fn peek(&self, partition: &Partition) -> Result<Vec<Leased>> {
+        let text = "
+            SELECT enqueue_seq AS sequence, coalesce(payload_compression, 0)::smallint AS compression, payload FROM {message}
+            WHERE topic_id = $2 AND partition_id = $3 AND enqueue_seq > $4 ORDER BY enqueue_seq LIMIT 100";
+        self.about(partition, text).bind(partition.offset).fetch_all(&self.pool).await
+    }
+
     /// The offset and the messages above it, from one snapshot: another member may move the offset,
     /// and retention purge behind it, at any time.
     pub async fn window(&self, partition: &Partition, limit: usize) -> Result<Option<(Option<i64>, Vec<Message>)>> {
