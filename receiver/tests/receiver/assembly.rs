@@ -117,9 +117,9 @@ async fn an_unreadable_staged_row_is_listed_and_holds_up_no_other_trace(engine: 
     world.site.set_outage(true);
     assert_eq!(world.exporter().send(&shop::traffic()).await.unwrap().status, 503);
     world.site.set_outage(false);
+    // The short trace, which is read whole.
     let damage = "INSERT INTO fragments (trace_id, digest, body, staged_at, compiled)
-                  SELECT trace_id, trace_id, digest, 0, 1
-                  FROM fragments ORDER BY trace_id LIMIT 1";
+                  SELECT trace_id, trace_id, trace_id, 0, 1 FROM traces ORDER BY spans LIMIT 1";
     world.database.execute(damage).await.unwrap();
 
     let publisher = world.site.publisher(world.database.open().await);
