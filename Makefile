@@ -111,7 +111,7 @@ endif
 
 ifeq ($(PROFILE),release)
 bench: build ## Measure an optimised build on PostgreSQL; ARGS=... passes options
-	$(estate)/with postgres -- $(GLASSBOX_BIN)/glassbox-bench $(ARGS)
+	$(estate)/with postgres kafka -- $(GLASSBOX_BIN)/glassbox-bench $(ARGS)
 else
 bench:
 	@$(MAKE) --no-print-directory bench PROFILE=release

@@ -1,63 +1,68 @@
-//! One change that hits half of the stored receipts, worked by the control plane's own workers.
+//! Changes that hit many of the stored receipts, worked by the real control plane.
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, ensure};
-use glassbox_control::assess_next;
+use anyhow::Context as _;
 use glassbox_dbom::FieldPath;
-use glassbox_materiality::{Change, ChangeKind, Effect, Reach, Window};
-use glassbox_publisher::Publisher;
-use glassbox_state::{Due, Duty, Filter, Store};
+use glassbox_materiality::{CampaignId, Change, ChangeKind, Effect, Reach, Window};
+use glassbox_state::{Duty, Store};
 use jiff::Timestamp;
-use tokio_util::sync::CancellationToken;
 
 use crate::estate::Estate;
-use crate::load::Timing;
+use crate::load::Load;
+use crate::server::{Server, until};
 use crate::{row, traffic};
 
-pub async fn measure(estate: &Estate, store: Store, seconds_per_finding: f64) -> anyhow::Result<()> {
-    let publisher = Publisher::new(store.clone(), estate.datahub.clone(), Duration::from_mins(1));
-    let effects =
-        [Effect::on_field(ChangeKind::SchemaFieldTypeChanged, FieldPath::new("amount").context("a path")?)].into();
-    let change = Change {
-        asset: traffic::dataset(traffic::POPULAR),
-        occurred_at: Timestamp::now(),
-        effects,
-        window: Window::OneOff,
-    };
-    let (id, requests) = (change.campaign(), estate.catalog_requests().await?);
-
-    let began = Instant::now();
-    store.record_changes(vec![Reach::new(change)], &[]).await?;
-    while assess_next(&publisher, &CancellationToken::new()).await? {}
+/// Times a retype that holds the readers of one dataset, and gives its campaign.
+pub async fn measure(
+    estate: &Estate,
+    control: &Server,
+    dataset: u32,
+    seconds_per_finding: f64,
+) -> anyhow::Result<CampaignId> {
+    let (store, requests) = (estate.open().await?, async || estate.catalog.metric("catalog_requests_total").await);
+    until(async || is_idle(&store).await).await?;
+    let (before, began) = (requests().await?, Instant::now());
+    let id = retype(&store, dataset).await?;
+    until(async || Ok(!store.sealed(Duty::Assessment, &[id.0]).await?.is_empty())).await?;
     let assessed = began.elapsed().as_secs_f64();
-    for duty in [Duty::Tag, Duty::Incident] {
-        while let outcomes = publisher.work(duty, Due::Now, usize::MAX).await?
-            && !outcomes.is_empty()
-        {
-            ensure!(outcomes.values().all(Result::is_ok), "a write was not verified");
-        }
-    }
+    until(async || is_idle(&store).await).await?;
     let written = began.elapsed().as_secs_f64();
 
-    let began = Instant::now();
     let held = f64::from(u32::try_from(store.campaign(id).await?.context("the campaign is gone")?.tally().held())?);
-    let counted = began.elapsed().as_secs_f64();
     let bare = format!("{:.1} times the bare insert", assessed / (held * seconds_per_finding));
     row(&format!("Change to quarantine, {held} decisions"), format!("{assessed:.2} s"), &bare);
-    let requests = (estate.catalog_requests().await? - requests) / held;
-    row("Change to verified writeback", format!("{written:.1} s, {requests:.3} requests a receipt"), "");
-    row("Counting that campaign", format!("{:.0} ms", counted * 1e3), "");
-    row("One status look-up, 99th percentile", format!("{:.2} ms", look_ups(&store).await?.percentile(99)), "");
-    Ok(())
+    let each = format!("{:.0} a second; {:.3} requests a receipt", held / written, (requests().await? - before) / held);
+    row("Change to verified writeback", format!("{written:.1} s"), &each);
+    row("The control plane's peak memory", format!("{:.0} MB", control.peak_megabytes()?), "");
+    Ok(id)
 }
 
-async fn look_ups(store: &Store) -> anyhow::Result<Timing> {
-    let mut latencies = Vec::new();
-    for decision in store.search(&Filter::default(), None, 1000).await?.items {
-        let began = Instant::now();
-        ensure!(store.decisions(&[decision.receipt]).await?.len() == 1, "a receipt is gone");
-        latencies.push(began.elapsed());
-    }
-    Ok(Timing::new(0.0, latencies))
+/// Times ingest while a campaign is assessed and written back.
+pub async fn beside_ingest(estate: &Estate, dataset: u32) -> anyhow::Result<()> {
+    let (store, receiver, load) = (estate.open().await?, estate.receiver(Duration::ZERO).await?, Load::standard());
+    let alone = load.send(&receiver.url, 6400).await?.per_second;
+    retype(&store, dataset).await?;
+    let beside = load.send(&receiver.url, 6400).await?;
+    let detail = format!(
+        "{:.0}% of it alone; slowest request {:.0} ms",
+        100.0 * beside.per_second / alone,
+        beside.percentile(99)
+    );
+    row("Batched exports during the largest campaign", format!("{:.0}", beside.per_second), &detail);
+    until(async || is_idle(&store).await).await
+}
+
+async fn retype(store: &Store, dataset: u32) -> anyhow::Result<CampaignId> {
+    let effects =
+        [Effect::on_field(ChangeKind::SchemaFieldTypeChanged, FieldPath::new("amount").context("a path")?)].into();
+    let change =
+        Change { asset: traffic::dataset(dataset), occurred_at: Timestamp::now(), effects, window: Window::OneOff };
+    let id = change.campaign();
+    store.record_changes(vec![Reach::new(change)], &[]).await?;
+    Ok(id)
+}
+
+async fn is_idle(store: &Store) -> anyhow::Result<bool> {
+    Ok(store.backlog().await?.iter().all(|duty| duty.open == 0))
 }

@@ -1,29 +1,28 @@
 //! A database of the benchmark's own, and the catalog and the receiver as users run them.
 
-use std::net::TcpListener;
 use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::Context as _;
-use glassbox_datahub::{Client, Endpoint, Write, http_client};
+use glassbox_datahub::{Client, Endpoint, Write};
 use glassbox_service::StateArgs;
 use glassbox_state::{Location, Store};
-use serde_json::json;
+use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection as _, PgConnection};
 use tempfile::TempDir;
-use tokio::process::{Child, Command};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::process::Command;
 
+use crate::server::{Server, free_port};
 use crate::traffic;
 
 pub struct Estate {
-    pub receiver: String,
+    pub catalog: Server,
     pub datahub: Client,
     /// The benchmark's PostgreSQL database. The floor is measured there, whichever engine is.
     pub dsn: String,
-    catalog: String,
-    location: Location,
-    processes: Vec<Child>,
-    _directory: TempDir,
+    sqlite: bool,
+    directory: TempDir,
 }
 
 impl Estate {
@@ -31,65 +30,118 @@ impl Estate {
         let directory = tempfile::tempdir()?;
         let dsn = format!("{}/{}", server()?.rsplit_once('/').context("the DSN names no database")?.0, database());
         administer(format!("CREATE DATABASE {}", database())).await?;
-        let program = |name: &str, arguments: &str| -> anyhow::Result<Command> {
-            let mut command = Command::new(std::env::current_exe()?.with_file_name(name));
-            command.args(arguments.split(' ')).current_dir(&directory).env("RUST_LOG", "warn").stdout(Stdio::null());
-            command.kill_on_drop(true);
-            Ok(command)
-        };
-        program("glassbox", "keys new bench --policy policy.json")?.status().await?;
+        std::fs::write(directory.path().join("config.yaml"), traffic::CONFIG)?;
+        program("glassbox", "keys new bench --policy policy.json")?.current_dir(&directory).status().await?;
 
-        let (catalog_port, receiver_port) = (free_port()?, free_port()?);
-        let (catalog, receiver) =
-            (format!("http://127.0.0.1:{catalog_port}"), format!("http://127.0.0.1:{receiver_port}"));
-        let serve = format!(
-            "serve --port {receiver_port} --grpc-port {} --datahub-server {catalog} --signer-trust-policy policy.json \
+        let catalog = Server::start(program("glassbox", "catalog")?).await?;
+        let datahub = Client::new(Endpoint::new(&catalog.url.parse()?, None)?);
+        let estate = Self { catalog, datahub, dsn, sqlite, directory };
+        for number in 0..traffic::DATASETS {
+            estate.datahub.upsert(&[schema(&format!("t{number:02}"), 20)?]).await?;
+        }
+        Ok(estate)
+    }
+
+    /// One of our programs, set to use the database and the keys.
+    pub fn command(&self, name: &str, arguments: &str) -> anyhow::Result<Command> {
+        let mut command = program(name, arguments)?;
+        command.current_dir(&self.directory).env("DATAHUB_GMS_URL", &self.catalog.url);
+        command.env("GLASSBOX_RECEIPT_SIGNING_KEY", std::fs::read_to_string(self.directory.path().join("bench.key"))?);
+        command.envs(["SIGNER", "APPROVER"].map(|who| (format!("GLASSBOX_{who}_TRUST_POLICY_PATH"), "policy.json")));
+        if self.sqlite {
+            command.env("GLASSBOX_DATA_DIR", self.directory.path());
+        } else {
+            command.env("GLASSBOX_STATE_POSTGRES_DSN", &self.dsn);
+        }
+        Ok(command)
+    }
+
+    /// A receiver, to which the catalog seems to take `delay` over each request.
+    pub async fn receiver(&self, delay: Duration) -> anyhow::Result<Server> {
+        let catalog =
+            if delay.is_zero() { self.catalog.url.clone() } else { delayed(&self.catalog.url, delay).await? };
+        let arguments = format!(
+            "serve --grpc-port {} --datahub-server {catalog} --config config.yaml \
              --environment PROD --output-kind price --output-mime-type application/json",
             free_port()?,
         );
-        let mut serve = program("glassbox-otlp-receiver", &serve)?;
-        serve.env("GLASSBOX_RECEIPT_SIGNING_KEY", std::fs::read_to_string(directory.path().join("bench.key"))?);
-        let location = if sqlite {
-            serve.env("GLASSBOX_DATA_DIR", directory.path());
-            Location::Sqlite(StateArgs::sqlite(directory.path()))
-        } else {
-            serve.env("GLASSBOX_STATE_POSTGRES_DSN", &dsn);
-            Location::Postgres(dsn.clone())
-        };
-        let processes = vec![program("glassbox", &format!("catalog --port {catalog_port}"))?.spawn()?, serve.spawn()?];
-        tokio::try_join!(ready(&catalog), ready(&receiver))?;
+        Server::start(self.command("glassbox-otlp-receiver", &arguments)?).await
+    }
 
-        let datahub = Client::new(Endpoint::new(&catalog.parse()?, None)?);
-        let table = |number| Write {
-            urn: traffic::dataset(number),
-            aspect: "status",
-            value: json!({"removed": false}),
-            if_version: None,
-        };
-        datahub.upsert(&(0..traffic::DATASETS).map(table).collect::<Vec<_>>()).await?;
-        Ok(Self { receiver, datahub, dsn, catalog, location, processes, _directory: directory })
+    /// The control plane, with `changes` as the flags that say where they come from, and the address of its API.
+    pub async fn control(&self, changes: &str) -> anyhow::Result<(Server, String)> {
+        let port = free_port()?;
+        let server = Server::start(self.command("glassbox", &format!("control --api-port {port} {changes}"))?).await?;
+        Ok((server, format!("http://127.0.0.1:{port}")))
     }
 
     pub async fn open(&self) -> anyhow::Result<Store> {
-        Ok(Store::open(&self.location).await?)
+        let sqlite = self.sqlite.then(|| Location::Sqlite(StateArgs::sqlite(self.directory.path())));
+        Ok(Store::open(&sqlite.unwrap_or_else(|| Location::Postgres(self.dsn.clone()))).await?)
     }
 
-    pub async fn catalog_requests(&self) -> anyhow::Result<f64> {
-        let metrics = http_client()?.get(format!("{}/metrics", self.catalog)).send().await?.text().await?;
-        number_after(&metrics, "catalog_requests_total ")
-    }
-
-    pub fn receiver_peak_megabytes(&self) -> anyhow::Result<f64> {
-        let pid = self.processes.last().and_then(Child::id).context("the receiver has exited")?;
-        Ok(number_after(&std::fs::read_to_string(format!("/proc/{pid}/status"))?, "VmHWM:")? / 1e3)
+    /// The size of the database with its indexes, and of the part that is staged spans, in PostgreSQL.
+    pub async fn stored_bytes(&self) -> anyhow::Result<Option<(f64, f64)>> {
+        let sizes = "SELECT sum(pg_total_relation_size(oid))::float8,
+                         sum(pg_total_relation_size(oid)) FILTER (WHERE relname IN ('fragments', 'traces'))::float8
+                     FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace";
+        let mut connection = PgConnection::connect(&self.dsn).await?;
+        Ok(if self.sqlite { None } else { Some(sqlx::query_as(sizes).fetch_one(&mut connection).await?) })
     }
 
     pub async fn stop(self) -> anyhow::Result<()> {
-        for mut process in self.processes {
-            process.kill().await?;
-        }
         administer(format!("DROP DATABASE {} WITH (FORCE)", database())).await
     }
+}
+
+/// The schema of a table: `amount`, `currency`, `c2`, `c3` and so on.
+pub fn schema(table: &str, columns: usize) -> anyhow::Result<Write> {
+    let names = ["amount".to_owned(), "currency".to_owned()].into_iter().chain((2..columns).map(|it| format!("c{it}")));
+    let field = |name| json!({"fieldPath": name, "nativeDataType": "text", "type": {"type": {"com.linkedin.schema.StringType": {}}}});
+    let value = json!({
+        "schemaName": table,
+        "platform": "urn:li:dataPlatform:postgres",
+        "version": 0,
+        "hash": "",
+        "platformSchema": {"com.linkedin.schema.MySqlDDL": {"tableSchema": ""}},
+        "fields": names.map(field).collect::<Value>(),
+    });
+    Ok(Write { urn: traffic::table(table).parse()?, aspect: "schemaMetadata", value, if_version: None })
+}
+
+fn program(name: &str, arguments: &str) -> anyhow::Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?.with_file_name(name));
+    command.args(arguments.split_whitespace()).env("RUST_LOG", "warn").stdout(Stdio::null());
+    Ok(command)
+}
+
+/// A way to `server` on which each answer begins `delay` after its request.
+async fn delayed(server: &str, delay: Duration) -> anyhow::Result<String> {
+    use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
+    let (listener, address) =
+        (TcpListener::bind("127.0.0.1:0").await?, server.trim_start_matches("http://").to_owned());
+    let url = format!("http://{}", listener.local_addr()?);
+    let relay = move |mut client: TcpStream, address: String| async move {
+        let (mut server, mut buffer) = (TcpStream::connect(address).await?, vec![0; 1 << 16]);
+        client.set_nodelay(true).and(server.set_nodelay(true))?;
+        let ((mut asked, mut to_client), (mut answered, mut to_server)) = (client.split(), server.split());
+        let answers = async {
+            while let length @ 1.. = answered.read(&mut buffer).await? {
+                if buffer.starts_with(b"HTTP/1.1 ") {
+                    tokio::time::sleep(delay).await;
+                }
+                to_client.write_all(&buffer[..length]).await?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(tokio::io::copy(&mut asked, &mut to_server), answers)
+    };
+    tokio::spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            tokio::spawn(relay(client, address.clone()));
+        }
+    });
+    Ok(url)
 }
 
 fn server() -> anyhow::Result<String> {
@@ -103,24 +155,4 @@ fn database() -> String {
 async fn administer(statement: String) -> anyhow::Result<()> {
     sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut PgConnection::connect(&server()?).await?).await?;
     Ok(())
-}
-
-fn free_port() -> anyhow::Result<u16> {
-    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
-}
-
-async fn ready(server: &str) -> anyhow::Result<()> {
-    for _ in 0..200 {
-        if http_client()?.get(format!("{server}/readyz")).send().await.is_ok_and(|answer| answer.status().is_success())
-        {
-            return Ok(());
-        }
-        tokio::time::sleep(Duration::from_millis(50)).await;
-    }
-    anyhow::bail!("{server} did not start")
-}
-
-fn number_after(text: &str, label: &str) -> anyhow::Result<f64> {
-    let number = text.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next()?.parse().ok());
-    number.with_context(|| format!("no figure for {label}"))
 }

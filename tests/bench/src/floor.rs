@@ -8,6 +8,7 @@ use glassbox_state::Filter;
 use sqlx::PgPool;
 
 use crate::estate::Estate;
+use crate::spans::{Template, Wire};
 use crate::traffic;
 
 const RECEIPTS: u32 = 12_800;
@@ -24,12 +25,13 @@ pub async fn measure(estate: &Estate) -> anyhow::Result<Floor> {
     let store = estate.open().await?;
     let id = store.search(&Filter::default(), None, 1).await?.items.first().context("no receipt is stored")?.receipt;
     let body = store.receipt_bytes(&[id]).await?.remove(&id).context("the receipt is gone")?;
-    let (receipt, export): (Receipt, _) = (serde_json::from_slice(&body)?, traffic::export(0..1));
+    let (receipt, export): (Receipt, _) =
+        (serde_json::from_slice(&body)?, Template::new(&traffic::standard(3), Wire::Json).export(0..1));
     let signer = Signer::from_seed("floor".parse()?, &[7; 32]);
 
     let began = Instant::now();
     for _ in 0..RECEIPTS {
-        std::hint::black_box(serde_json::from_str::<serde_json::Value>(&export)?);
+        std::hint::black_box(serde_json::from_slice::<serde_json::Value>(&export)?);
         std::hint::black_box(signer.sign("floor", &Digest::of(glassbox_dbom::json::canonical(receipt.payload()))));
     }
     // Spread over every processor, as the receiver can spread it.
@@ -62,5 +64,6 @@ pub async fn measure(estate: &Estate) -> anyhow::Result<Floor> {
         .execute(&pool)
         .await?;
     let seconds_per_finding = began.elapsed().as_secs_f64() / f64::from(FINDINGS);
+    sqlx::raw_sql("DROP TABLE floor_receipts, floor_outbox, floor_findings").execute(&pool).await?;
     Ok(Floor { receipts_per_second: f64::from(RECEIPTS) / (computing + storing), seconds_per_finding })
 }

@@ -2,73 +2,102 @@
 //! the database and the cryptography alone cost on the same machine in the same run.
 
 mod campaign;
+mod change_log;
 mod estate;
 mod floor;
+mod ingest;
 mod load;
+mod queries;
+mod server;
+mod shapes;
+mod spans;
 mod traffic;
 
 use std::process::ExitCode;
-use std::time::Instant;
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 
 use crate::estate::Estate;
 use crate::load::Load;
+use crate::server::free_port;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Measures GlassBox. Every part shares this machine's processors.
 #[derive(Parser)]
 struct Bench {
+    /// What to measure, after ingest
+    #[arg(value_enum, default_values = ["campaigns", "shapes", "change-log"])]
+    parts: Vec<Part>,
     /// How many receipts to store
-    #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(6_400..))]
+    #[arg(long, default_value_t = 200_000)]
     receipts: u32,
     /// Use SQLite in place of the test PostgreSQL server
     #[arg(long)]
     sqlite: bool,
+    /// Only send standard runs, one a request, to the OTLP receiver at this address
+    #[arg(long, value_name = "URL")]
+    receiver: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// Nothing more
+    Ingest,
+    /// Campaigns, then every route, page and command
+    Campaigns,
+    /// Other kinds of traffic
+    Shapes,
+    /// Events from Kafka
+    ChangeLog,
 }
 
 fn main() -> ExitCode {
     let bench = Bench::parse();
     glassbox_service::run(async |stop| {
-        stop.run_until_cancelled(bench.run()).await.unwrap_or(Ok(()))?;
-        Ok(ExitCode::SUCCESS)
+        println!("| Measure | Result | |\n|---|---|---|");
+        if let Some(receiver) = &bench.receiver {
+            return any_receiver(receiver, bench.receipts).await.map(|()| ExitCode::SUCCESS);
+        }
+        let estate = Estate::start(bench.sqlite).await?;
+        let outcome = stop.run_until_cancelled(bench.measure(&estate)).await.unwrap_or(Ok(()));
+        outcome.and(estate.stop().await).map(|()| ExitCode::SUCCESS)
     })
 }
 
 impl Bench {
-    async fn run(self) -> anyhow::Result<()> {
-        let estate = Estate::start(self.sqlite).await?;
-        let outcome = self.measure(&estate).await;
-        outcome.and(estate.stop().await)
-    }
-
     async fn measure(&self, estate: &Estate) -> anyhow::Result<()> {
-        let mut load = Load::new(&estate.receiver)?;
-        println!("| Measure | Result | Against the floor |\n|---|---|---|");
-        let lone = load.send(300, 1, 1).await?;
-        let floor = floor::measure(estate).await?;
-        row("Floor: receipts a second", format!("{:.0}", floor.receipts_per_second), "");
-        row("A lone request, median", format!("{:.1} ms", lone.percentile(50)), "");
-
-        let of_floor = |rate: f64| format!("{:.0}%", 100.0 * rate / floor.receipts_per_second);
-        let tenth = self.receipts / 10;
-        let single = load.send(tenth, 1, 64).await?.per_second;
-        row("Receipts a second, one run a request, 64 connections", format!("{single:.0}"), &of_floor(single));
-        let before = estate.catalog_requests().await?;
-        for (runs, when) in [(tenth, "near the start"), (7 * tenth, "in between"), (tenth, "at the end")] {
-            let rate = load.send(runs, 64, 4).await?.per_second;
-            row(&format!("Receipts a second, 64 runs a request, {when}"), format!("{rate:.0}"), &of_floor(rate));
+        let floor = ingest::measure(estate, self.receipts).await?;
+        for part in &self.parts {
+            match part {
+                Part::Ingest => {}
+                Part::Campaigns => campaigns(estate, floor.seconds_per_finding).await?,
+                Part::Shapes => shapes::measure(estate).await?,
+                Part::ChangeLog => change_log::measure(estate).await?,
+            }
         }
-        let requests = (estate.catalog_requests().await? - before) / f64::from(9 * tenth);
-        row("DataHub requests a receipt", format!("{requests:.3}"), "");
-        row("Receiver's peak memory", format!("{:.0} MB", estate.receiver_peak_megabytes()?), "");
-
-        let began = Instant::now();
-        let store = estate.open().await?;
-        row("Opening the store", format!("{:.0} ms", began.elapsed().as_secs_f64() * 1e3), "");
-        campaign::measure(estate, store, floor.seconds_per_finding).await
+        Ok(())
     }
 }
 
-fn row(measure: &str, result: impl std::fmt::Display, against_floor: &str) {
-    println!("| {measure} | {result} | {against_floor} |");
+async fn campaigns(estate: &Estate, seconds_per_finding: f64) -> anyhow::Result<()> {
+    let (control, api) = estate.control(&format!("--actions-listen 127.0.0.1:{}", free_port()?)).await?;
+    row("The control plane's start-up", format!("{} ms", control.start_up.as_millis()), "");
+    campaign::measure(estate, &control, 1, seconds_per_finding).await?;
+    let largest = campaign::measure(estate, &control, traffic::POPULAR, seconds_per_finding).await?;
+    queries::measure(estate, &api, largest).await?;
+    campaign::beside_ingest(estate, traffic::POPULAR).await
+}
+
+async fn any_receiver(url: &str, runs: u32) -> anyhow::Result<()> {
+    let lone = Load::standard().by(1, 1).send(url, runs.min(30)).await?;
+    row("A lone request, median", format!("{:.1} ms", lone.percentile(50)), "");
+    let rate = Load::standard().by(1, 4).send(url, runs).await?.per_second;
+    row("One run a request, 4 connections", format!("{rate:.1}"), "");
+    Ok(())
+}
+
+fn row(measure: &str, result: impl std::fmt::Display, remark: &str) {
+    println!("| {measure} | {result} | {remark} |");
 }
