@@ -58,10 +58,15 @@ impl<'a> Attributes<'a> {
         })
     }
 
-    /// The length of the longest text, in characters.
+    /// The length of the longest text that an SDK may have cut, in characters. A digest is as long as it is.
     pub fn longest(self) -> usize {
         let length = |value: &Attribute| if let Attribute::Text(text) = value { text.chars().count() } else { 0 };
-        self.0.iter().map(|(_, value)| length(value)).max().unwrap_or_default()
+        self.0
+            .iter()
+            .filter(|(key, _)| !key.ends_with("digest"))
+            .map(|(_, value)| length(value))
+            .max()
+            .unwrap_or_default()
     }
 
     pub fn name(self, key: &'static str) -> Found<Name> {
