@@ -77,6 +77,10 @@ CREATE TABLE receipts (
 );
 CREATE INDEX receipts_by_run ON receipts (run);
 
+-- LZ4 costs a fraction of the default method, and a body that stays in its row needs no second table and index.
+ALTER TABLE receipts ALTER body SET COMPRESSION lz4, ALTER body SET STORAGE MAIN;
+ALTER TABLE fragments ALTER body SET COMPRESSION lz4, ALTER body SET STORAGE MAIN;
+
 -- An index over receipts: what each run read of each asset. An asset is the digest of its URN.
 -- Where the time of a read is unknown, the first and last are the ends of time.
 CREATE TABLE dependencies (

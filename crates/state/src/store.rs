@@ -119,7 +119,11 @@ async fn postgres(dsn: &str) -> Result<Engine, Error> {
         migrator.run_direct(None, &mut connection, false).await?;
     }
     sqlx::Connection::close(connection).await?;
-    Ok(Engine::Postgres(PgPoolOptions::new().acquire_timeout(PATIENCE).connect_lazy_with(options)))
+    // Plans are kept. One made while a table was small would go on scanning it as it grew.
+    let pool = PgPoolOptions::new().acquire_timeout(PATIENCE).after_connect(|connection, _| {
+        Box::pin(async { sqlx::Executor::execute(connection, "SET jit = off; SET enable_seqscan = off").await.map(drop) })
+    });
+    Ok(Engine::Postgres(pool.connect_lazy_with(options)))
 }
 
 async fn sqlite(path: &Path) -> Result<Engine, Error> {
