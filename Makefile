@@ -66,7 +66,11 @@ crds: build ## Regenerate the CRDs from their Rust types
 	crds=$$($(GLASSBOX_BIN)/crdgen); \
 	for file in $(crd_files); do mkdir -p "$${file%/*}"; echo "$$crds" >"$$file"; done
 
-test: lint test-rust test-python test-agents test-transports e2e ## Run the lints and every test (needs root)
+# The later suites spend much of their time waiting, so the cluster's run beside the others.
+test: lint test-rust ## Run the lints and every test (needs root)
+	@$(estate)/install python agents helm ssh
+	printf '%s\n' e2e 'test-python test-agents test-transports' | \
+		$(with_servers) xargs --max-procs=2 -L1 $(MAKE) --no-print-directory --assume-old=build
 
 test-rust: build ## Run the Rust tests, with PostgreSQL and Docker
 	$(with_servers) cargo test $(cargo_flags) --workspace

@@ -11,7 +11,14 @@ const FORMAT: &str = "GLASSBOX_LOG_FORMAT";
 pub(crate) fn start() -> anyhow::Result<()> {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into());
     // These would log statements, exec streams and the names of values, which no setting should put in a log.
-    let quiet = ["sqlx=error", "tungstenite=info", "tokio_tungstenite=info", "bollard=info", "object_store=off", "sqlparser=off"];
+    let quiet = [
+        "sqlx=error",
+        "tungstenite=info",
+        "tokio_tungstenite=info",
+        "bollard=info",
+        "object_store=off",
+        "sqlparser=off",
+    ];
     let filter = quiet.into_iter().filter_map(|rule| rule.parse().ok()).fold(filter, EnvFilter::add_directive);
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
     match &*format() {

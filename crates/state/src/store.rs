@@ -121,7 +121,9 @@ async fn postgres(dsn: &str) -> Result<Engine, Error> {
     sqlx::Connection::close(connection).await?;
     // Plans are kept. One made while a table was small would go on scanning it as it grew.
     let pool = PgPoolOptions::new().acquire_timeout(PATIENCE).after_connect(|connection, _| {
-        Box::pin(async { sqlx::Executor::execute(connection, "SET jit = off; SET enable_seqscan = off").await.map(drop) })
+        Box::pin(async {
+            sqlx::Executor::execute(connection, "SET jit = off; SET enable_seqscan = off").await.map(drop)
+        })
     });
     Ok(Engine::Postgres(pool.connect_lazy_with(options)))
 }

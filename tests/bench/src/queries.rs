@@ -14,12 +14,12 @@ const ROUTES: &str = "
     receipts?agent=pricer receipts?urn={urn} receipts?run_id={run} receipts?until=2026-01-01T00:00:00Z
     receipts/{receipt} receipts/{receipt}/findings receipts/{receipt}/dependencies receipts/{receipt}/publication
     receipts/{receipt}/verification receipts/{receipt}/chain receipts/{receipt}/explanation
-    campaigns campaigns/{campaign} recoveries audit overview trust";
+    gate?run_id={run} campaigns campaigns/{campaign} recoveries audit overview trust";
 
 const PAGES: &str = "/ /search?q={run} /decisions /decisions/{receipt-digest} /campaigns /campaigns/{campaign-digest} /recoveries /trust";
 
-const COMMANDS: [&str; 7] =
-    ["receipts", "campaigns", "status {receipt}", "explain {receipt}", "quarantines", "refusals", "audit {campaign}"];
+const COMMANDS: &str = "receipts, campaigns, status {receipt}, explain {receipt}, quarantines, refusals, audit {campaign}, \
+    gate {run}, impact --drop t02.amount";
 
 pub async fn measure(estate: &Estate, api: &str, campaign: CampaignId) -> anyhow::Result<()> {
     let store = estate.open().await?;
@@ -50,11 +50,11 @@ pub async fn measure(estate: &Estate, api: &str, campaign: CampaignId) -> anyhow
         let timing = Timing::of(9, async |_| get(&format!("{api}{}", fill(&path))).await.map(drop)).await?;
         row(&format!("`GET {path}`"), format!("{:.1} ms", timing.percentile(50)), "");
     }
-    for command in COMMANDS {
+    for command in COMMANDS.split(", ") {
         let run = async |_| {
-            // Status 1 is an answer: that the decision is held.
+            // Status 2 is an error. The others are answers.
             let status = estate.command("glassbox", &fill(command))?.status().await?;
-            ensure!(matches!(status.code(), Some(0 | 1)), "`glassbox {command}` failed");
+            ensure!(status.code().is_some_and(|code| code != 2), "`glassbox {command}` failed");
             Ok(())
         };
         row(&format!("`glassbox {command}`"), format!("{:.0} ms", Timing::of(3, run).await?.percentile(50)), "");

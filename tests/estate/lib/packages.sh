@@ -1,5 +1,8 @@
 # Installs what is missing, or says exactly what a person has to install.
 
+# Suites run side by side, and neither package manager can be used twice at once.
+alone() { mkdir -p "$cache" && flock --close "$cache/packages.lock" "$@"; }
+
 # need_debian PACKAGE...
 need_debian() {
   local package missing=()
@@ -11,8 +14,8 @@ need_debian() {
   ((${#missing[@]} > 0)) || return 0
   is_root || die "packages are missing. Run: sudo apt-get install ${missing[*]}"
   say "installing ${missing[*]} from Debian"
-  quietly apt-get update
-  DEBIAN_FRONTEND=noninteractive quietly apt-get install --yes --no-install-recommends \
+  quietly alone apt-get update
+  DEBIAN_FRONTEND=noninteractive quietly alone apt-get install --yes --no-install-recommends \
     -o DPkg::Lock::Timeout=300 "${missing[@]}"
 }
 
@@ -25,7 +28,7 @@ need_conda() {
     "Put micromamba on PATH, or install these conda-forge packages in $prefix: $*"
   [[ ! -d $prefix/conda-meta ]] || verb=install
   say "installing $* from conda-forge"
-  quietly micromamba "$verb" --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  quietly alone micromamba "$verb" --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
 
 need_helm() { need_conda "$cache/tools" helm kubernetes-helm=4; }

@@ -17,6 +17,7 @@ mod session;
 mod trust;
 
 use axum::Router;
+use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::middleware::{from_fn_with_state, map_response_with_state};
@@ -50,6 +51,8 @@ pub fn router(forensics: Forensics, guard: Guard) -> Router {
         .route("/assets/mark.svg", asset("image/svg+xml", include_str!("assets/mark.svg")))
         .fallback(async || Screen::failure(StatusCode::NOT_FOUND, "there is no such page"))
         .layer(map_response_with_state(guard, layout::frame))
+        // The one body that is read is a token, from a caller who is not yet known.
+        .layer(DefaultBodyLimit::max(8 << 10))
         .with_state(forensics)
 }
 
