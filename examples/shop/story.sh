@@ -131,7 +131,7 @@ replay() {
   show "cat corrections.json"
   show "$glassbox replay plan $(quarantines) \\
     --image $image \\
-    --corrections - -- /shop-agents replay <corrections.json >plan.json"
+    --corrections - --show-key price -- /shop-agents replay <corrections.json >plan.json"
   show "glassbox replay approve plan.json --key $approver_key \\
     --reason 'The amounts were cents' >approval.yaml"
   apply_approval
