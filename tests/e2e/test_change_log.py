@@ -42,7 +42,9 @@ def retyping(dataset):
 
 
 def test_an_event_from_the_sdk_is_read_once_even_behind_an_unreadable_one(site, scenario):
-    scenario.ingest().decide()
+    # With no schema, since the sweep after the unreadable event would find that it had changed back.
+    site.catalog.emit(scenario.dataset, model.StatusClass(removed=False))
+    scenario.decide()
     event = retyping(scenario.dataset)
     for framed in (b"not Avro", event, event):
         site.produce(scenario.dataset, framed)

@@ -64,6 +64,15 @@ impl World {
         http_client().unwrap().delete(url).send().await.unwrap().error_for_status().unwrap();
     }
 
+    /// The catalog lists incidents on their assets late, and in order. So once a new one is listed, all are.
+    pub async fn await_the_incident_hook(&self) {
+        let marker = dataset("marker");
+        self.write(&urn("urn:li:incident:marker"), "incidentInfo", incident("OPERATIONAL", "ACTIVE", &marker)).await;
+        while self.read(&marker, "incidentsSummary").await.is_null() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+
     pub async fn read(&self, urn: &Urn, aspect: &str) -> Value {
         let found = self.publisher.datahub().read(&[urn], &[aspect]).await.unwrap();
         glassbox_datahub::aspects::value(found.get(urn), aspect).clone()

@@ -173,6 +173,7 @@ async fn settling_a_campaign_does_not_bring_its_deleted_asset_back(engine: Engin
     let raised = incident_urn(world.campaign().await.id);
     let shown = world.read(&raised, "incidentInfo").await;
     assert_eq!(shown["status"]["state"], "ACTIVE");
+    world.await_the_incident_hook().await;
     world.delete(&dataset("orders"), "").await;
     release(&world, "pricer", &["ana"]).await.unwrap();
     world.settle().await;
