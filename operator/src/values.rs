@@ -61,21 +61,18 @@ impl Shelf for InSecret {
         Ok(secret.data.and_then(|mut data| data.remove(name)).map(|ByteString(text)| text))
     }
 
-    fn write(&self, name: &str, text: Vec<u8>) -> Result<(), String> {
+    fn write(&self, name: &str, text: Vec<u8>) -> Result<bool, String> {
         let (parameters, patch) = (PatchParams::default(), Patch::Merge(json!({"data": {name: ByteString(text)}})));
-        self.runtime
-            .block_on(self.api.patch_metadata(&self.name, &parameters, &patch))
-            .map(drop)
-            .map_err(|it| cause(&it))
+        match self.runtime.block_on(self.api.patch_metadata(&self.name, &parameters, &patch)) {
+            Err(kube::Error::Api(refusal)) if matches!(refusal.code, 413 | 422) => Ok(false),
+            written => written.map(|_| true).map_err(|error| cause(&error)),
+        }
     }
 }
 
 /// The API server's own words may quote what was sent.
 fn cause(error: &kube::Error) -> String {
     match error {
-        kube::Error::Api(refusal) if matches!(refusal.code, 413 | 422) => {
-            "it is full, at 1 MiB; remove the values that are no longer needed, or set a value store".to_owned()
-        }
         kube::Error::Api(refusal) => format!("the API server answered {}", refusal.code),
         _ => "the API server did not answer".to_owned(),
     }

@@ -47,7 +47,9 @@ impl<'a, E: Executor> Lane<'a, E> {
             let found = bundles.get(&id).and_then(|bundle| Some((bundle, sources.get(&bundle.source)?)));
             results.push(match found {
                 None => Replayed::Failed(id, "BUNDLE_MISSING".to_owned()),
-                Some((_, source)) if source.decision.recovered_by.is_some() => Replayed::Skipped(id),
+                Some((_, source)) if source.decision.recovered_by.is_some() => {
+                    Replayed::Skipped(id, source.decision.receipt)
+                }
                 Some((bundle, source)) => self.replay_one(bundle, source).await?,
             });
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use futures::{StreamExt as _, TryStreamExt as _, stream};
-use glassbox_dbom::{Claims, Name, Receipt, ReceiptId, TrustPolicy};
+use glassbox_dbom::{Claims, Digest, Name, Receipt, ReceiptId, TrustPolicy};
 use glassbox_materiality::CampaignId;
 use glassbox_replay::{Adoption, Bundle, Comparison, Corrections, Obstacle, Plan, Program, Remedy, Supplied};
 use glassbox_state::{HeldDecision, Store};
@@ -178,8 +178,11 @@ fn bundle(keeper: &Keeper, source: &Receipt, matched: &BTreeSet<Name>, supplied:
     if supplied.input.as_ref().is_some_and(|input| Some(digest(input)) != Claims::of(source.payload()).input_digest) {
         return Err(Obstacle::InputMismatch.into());
     }
-    let corrections = supplied.values.iter().map(|(key, value)| (key.clone(), digest(value))).collect();
-    let bundle = Bundle::new(source, matched, &corrections)?;
+    let corrected = supplied.values.iter().map(|(key, value)| (key.clone(), Some(digest(value))));
+    let corrections = corrected.chain(supplied.keep.iter().map(|key| (key.clone(), None))).collect();
+    let mut salt = [0; 32];
+    getrandom::fill(&mut salt).expect("the system gives random bytes");
+    let bundle = Bundle::new(source, matched, &corrections, Digest(salt))?;
     for value in supplied.values.values().chain(&supplied.input).chain(&supplied.originals) {
         keeper.put(value)?;
     }

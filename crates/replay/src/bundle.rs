@@ -29,8 +29,10 @@ pub struct Bundle {
     pub source: ReceiptId,
     /// The corrections: of a read by its evidence id, and of a call as `lookup#2`.
     pub substitutions: BTreeMap<Name, Substitution>,
-    /// The evidence that the finding names, for which the corrections stand.
+    /// The evidence that the corrections stand for: what the finding names, and what may be the same data.
     pub matched: BTreeSet<Name>,
+    /// Random. The bundle's id is public, and without this it would confirm a guess at the values.
+    pub salt: Digest,
 }
 
 /// A value that the agent was given, and the one to give it in its place.
@@ -43,36 +45,48 @@ pub struct Substitution {
 }
 
 impl Bundle {
-    /// The bundle that applies `corrections`, which must cover all that rests on `matched`.
+    /// The bundle that applies `corrections`, which must cover all that rests on `matched`. A correction
+    /// of none keeps the recorded value.
     pub fn new(
         source: &Receipt,
         matched: &BTreeSet<Name>,
-        corrections: &BTreeMap<String, Digest>,
+        corrections: &BTreeMap<String, Option<Digest>>,
+        salt: Digest,
     ) -> Result<Self, Obstacle> {
-        let claims = Claims::of(source.payload());
-        let lines = script::lines(source.payload(), &claims);
-        let wrong: Vec<_> = lines.iter().filter(|line| line.is_among(matched)).collect();
+        let (payload, claims) = (source.payload(), Claims::of(source.payload()));
+        if matched.is_empty() && (payload.replay.prior_receipt_digest.is_some() || !claims.child_runs.is_empty()) {
+            return Err(Obstacle::CauseUnlocated);
+        }
+        let (lines, matched) = (script::lines(payload, &claims), script::suspects(payload, &claims, matched));
+        let wrong: Vec<_> = lines.iter().filter(|line| line.is_among(&matched)).collect();
         // A name stands for those of its lines that are wrong, or, if none is, for all of them.
         let mut by_key = by_name(lines.iter());
         by_key.extend(by_name(wrong.iter().copied()));
         by_key.extend(lines.iter().map(|line| (line.label.to_string(), vec![line])));
 
-        let mut substitutions = BTreeMap::new();
-        for (key, &corrected) in corrections {
+        let (mut substitutions, mut settled) = (BTreeMap::new(), BTreeSet::new());
+        for (key, corrected) in corrections {
             let targets = by_key.get(key).ok_or_else(|| Obstacle::CorrectionUnused(list(&wrong, Line::name)))?;
             for target in targets {
-                let earlier =
-                    substitutions.insert(target.label.clone(), Substitution { original: target.recorded, corrected });
-                if earlier.is_some() || !target.repeats(targets[0]) {
+                if !settled.insert(&target.label) || (corrected.is_some() && !target.repeats(targets[0])) {
                     let labels = list(targets, |line| line.label.to_string());
                     return Err(Obstacle::CorrectionAmbiguous(target.name(), labels));
                 }
+                let substitution =
+                    |corrected| (target.label.clone(), Substitution { original: target.recorded, corrected });
+                substitutions.extend(corrected.map(substitution));
             }
         }
-        match wrong.iter().find(|line| !substitutions.contains_key(&line.label)) {
-            Some(line) if by_key[&line.name()].len() > 1 => Err(Obstacle::CorrectionMissing(line.label.to_string())),
-            Some(line) => Err(Obstacle::CorrectionMissing(line.name())),
-            None => Ok(Self { source: source.id(), substitutions, matched: matched.clone() }),
+        let key = |line: &Line| if by_key[&line.name()].len() > 1 { line.label.to_string() } else { line.name() };
+        if let Some(line) = wrong.iter().find(|line| !settled.contains(&line.label)) {
+            return Err(Obstacle::CorrectionMissing(key(line)));
+        }
+        // A call is answered only for the same arguments. A read has none, so a later one may be of another row now.
+        let first = lines.iter().filter(|line| substitutions.contains_key(&line.label)).map(|line| line.position).min();
+        let follows = |line: &&Line| line.is_recorded_read() && first.is_some_and(|first| line.position >= first);
+        match lines.iter().filter(follows).find(|line| !settled.contains(&line.label)) {
+            Some(line) => Err(Obstacle::ReadMayDepend(key(line))),
+            None => Ok(Self { source: source.id(), substitutions, matched, salt }),
         }
     }
 

@@ -25,6 +25,8 @@ pub enum Remedy {
 pub struct Supplied {
     /// Corrected values, each under a field, a tool, a model or a label.
     pub values: Map<String, Value>,
+    /// The names of values that are vouched to be right as they were recorded.
+    pub keep: Vec<String>,
     /// The run's input, where the application did not keep it.
     pub input: Option<Value>,
     /// Likewise any other values that the run was given, in any order.
@@ -39,7 +41,9 @@ pub enum CorrectionsError {
     Json(#[from] JsonError),
     #[error("expected an array of entries such as {SHAPES}")]
     NotAnArray,
-    #[error("entry {0} must be like {SHAPES}; beside values it may have only input and an array of originals")]
+    #[error(
+        "entry {0} must be like {SHAPES}; beside values it may have only input, and arrays of originals and of other names to keep"
+    )]
     Entry(usize),
     #[error("entry {0} names a run that an earlier entry names")]
     RepeatedRun(usize),
@@ -78,10 +82,11 @@ fn read(entry: Value) -> Option<(String, Remedy)> {
     let Value::String(run) = members.remove("run")? else { return None };
     let remedy = match (members.remove("values"), members.remove("adopt")) {
         (Some(Value::Object(values)), None) => {
-            let Value::Array(originals) = members.remove("originals").unwrap_or(Value::Array(Vec::new())) else {
-                return None;
-            };
-            Remedy::Replay(Supplied { values, input: members.remove("input"), originals })
+            let mut list = |name| members.remove(name).unwrap_or(Value::Array(Vec::new()));
+            let keep: Vec<String> = serde_json::from_value(list("keep")).ok()?;
+            let originals = serde_json::from_value(list("originals")).ok()?;
+            let distinct = keep.iter().all(|name| !values.contains_key(name));
+            distinct.then(|| Remedy::Replay(Supplied { values, keep, input: members.remove("input"), originals }))?
         }
         (None, Some(Value::String(fresh))) => Remedy::Adopt(fresh.parse().ok()?),
         _ => return None,

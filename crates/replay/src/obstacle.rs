@@ -24,12 +24,16 @@ pub enum Obstacle {
     EvidenceUnrecorded(String),
     #[error("the corrections have no entry for its run")]
     NoCorrections,
-    #[error("no corrected value is given for {0}")]
+    #[error("no corrected value is given for {0}; if it was right, list it under keep")]
     CorrectionMissing(String),
     #[error("a correction names nothing that it called, or read outside a call; it needs {0}")]
     CorrectionUnused(String),
     #[error("{0} stands for different values, or is corrected twice; give each once, as {1}")]
     CorrectionAmbiguous(String, String),
+    #[error("it read {0} after a corrected value, and may now read another row; correct it too, or list it under keep")]
+    ReadMayDepend(String),
+    #[error("it is held as a whole, and the cause may lie inside a recorded answer; adopt a fresh run, or release it")]
+    CauseUnlocated,
     #[error("its input is not the one that its receipt records")]
     InputMismatch,
     #[error("{0}")]

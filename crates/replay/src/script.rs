@@ -5,9 +5,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use glassbox_dbom::receipt::Evidence;
+use glassbox_dbom::receipt::{Evidence, EvidenceRole, EvidenceState};
 use glassbox_dbom::{Call, Claims, Digest, FieldPath, Name, Payload, Urn};
-use glassbox_materiality::Read;
+use glassbox_materiality::{Influence, Read};
 
 /// One thing that the agent was given.
 #[derive(Debug)]
@@ -16,6 +16,8 @@ pub(crate) struct Line<'a> {
     pub label: Name,
     /// The digest of the value, if that was recorded.
     pub recorded: Option<Digest>,
+    /// No read before this position in the evidence can have depended on it.
+    pub position: usize,
     pub source: Source<'a>,
 }
 
@@ -29,11 +31,12 @@ pub(crate) enum Source<'a> {
 pub(crate) fn lines<'a>(payload: &'a Payload, claims: &'a Claims) -> Vec<Line<'a>> {
     let inside: HashSet<_> = claims.calls.iter().flat_map(|call| &call.reads).collect();
     let outside = payload.evidence.iter().enumerate().filter(|(position, _)| !inside.contains(position));
-    let reads = outside.map(|(_, evidence)| {
+    let reads = outside.map(|(position, evidence)| {
         let (asset, read) = Read::of(evidence).into_iter().max_by_key(|(_, read)| read.field.is_some()).unzip();
         Line {
             label: evidence.evidence_id.clone(),
             recorded: evidence.representation_digest.map(|digest| digest.value),
+            position,
             source: Source::Read { evidence, asset, field: read.and_then(|read| read.field) },
         }
     });
@@ -42,12 +45,38 @@ pub(crate) fn lines<'a>(payload: &'a Payload, claims: &'a Claims) -> Vec<Line<'a
         let count = counts.entry(&call.name).and_modify(|count| *count += 1).or_insert(1);
         let evidence = call.reads.iter().filter_map(|&position| payload.evidence.get(position)).collect();
         let label = Name::new(format!("{}#{count}", call.name));
-        Line { label, recorded: call.result, source: Source::Call { call, evidence } }
+        let position = call.reads.iter().copied().min().unwrap_or_default();
+        Line { label, recorded: call.result, position, source: Source::Call { call, evidence } }
     });
     reads.chain(calls).collect()
 }
 
+/// `matched`, and the evidence that may be of the same data. A finding names only its strongest reads,
+/// and a recovery answers for all of them.
+pub(crate) fn suspects(payload: &Payload, claims: &Claims, matched: &BTreeSet<Name>) -> BTreeSet<Name> {
+    let mut suspects = matched.clone();
+    for reliance in Influence::of(payload, claims).assets.values() {
+        let named: Vec<_> = reliance.reads.iter().filter(|read| matched.contains(&read.id)).collect();
+        // A verdict on a constraint leaves out the plain reads beside it.
+        let binding = named.iter().any(|read| matches!(read.role, EvidenceRole::Constraint | EvidenceRole::Policy));
+        let fields: HashSet<_> = named.iter().map(|read| read.field.as_ref()).collect();
+        let is_other_data = |read: &Read| {
+            let apart =
+                |field: &Option<&FieldPath>| field.zip(read.field.as_ref()).is_some_and(|(a, b)| !a.overlaps(b));
+            reliance.complete && !binding && read.state == EvidenceState::Observed && fields.iter().all(apart)
+        };
+        let same_data = reliance.reads.iter().filter(|read| !named.is_empty() && !is_other_data(read));
+        suspects.extend(same_data.map(|read| read.id.clone()));
+    }
+    suspects
+}
+
 impl Line<'_> {
+    /// Whether it is a value that the agent read by itself.
+    pub fn is_recorded_read(&self) -> bool {
+        matches!(self.source, Source::Read { .. }) && self.recorded.is_some()
+    }
+
     /// What people call it, and others like it: its field, its tool or its model.
     pub fn name(&self) -> String {
         match &self.source {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use glassbox_dbom::{Name, ReceiptId};
-use glassbox_materiality::CampaignId;
-use glassbox_replay::{ApprovalId, BundleId, Progress, Supersession, SupersessionId};
+use glassbox_materiality::{Assessment, CampaignId};
+use glassbox_replay::{ApprovalId, Bundle, BundleId, Progress, Supersession, SupersessionId};
 
 use crate::findings::{self, Hit};
 use crate::sql::{Json, Session, sql};
@@ -15,6 +15,8 @@ const CHANGED: &str = "CHANGED";
 const UNCHANGED: &str = "UNCHANGED";
 const ALREADY_RECOVERED: &str = "ALREADY_RECOVERED";
 const SOURCE_CORRECTED: &str = "SOURCE_CORRECTED";
+const SOURCE_SUPERSEDED: &str = "SOURCE_SUPERSEDED";
+const FINDING_CHANGED: &str = "FINDING_CHANGED";
 const SUCCESSOR_UNFIT: &str = "SUCCESSOR_UNFIT";
 
 /// What came of one bundle or adoption.
@@ -23,7 +25,7 @@ pub enum Replayed {
     /// It has a successor: this new receipt, or else a run that is already registered.
     Recovered(Box<(Option<Entry>, Supersession)>),
     /// Its decision already has a successor.
-    Skipped(BundleId),
+    Skipped(BundleId, ReceiptId),
     /// Its decision stays held, for a reason with this code.
     Failed(BundleId, String),
 }
@@ -44,15 +46,16 @@ impl Store {
             return Ok(false);
         }
 
-        let (mut outcomes, mut recovered) = (Vec::new(), Vec::new());
+        let (mut outcomes, mut recovered, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
         for result in results {
             match result {
                 Replayed::Recovered(pair) => recovered.push(*pair),
-                Replayed::Skipped(bundle) => outcomes.push((bundle, ALREADY_RECOVERED.to_owned())),
+                Replayed::Skipped(bundle, source) => skipped.push((bundle, source)),
                 Replayed::Failed(bundle, code) => outcomes.push((bundle, code)),
             }
         }
-        outcomes.extend(supersede(&mut session, campaign, recovered).await?);
+        outcomes.extend(supersede(&mut session, campaign, recovered, &mut skipped).await?);
+        outcomes.extend(passed_over(&mut session, campaign, skipped).await?);
         sql("INSERT INTO replays (approval, bundle, outcome, generation)
              SELECT $1, bundle, outcome, coalesce((SELECT wanted FROM obligations WHERE duty = $2 AND subject = $3), 0)
              FROM {batch} WHERE true ON CONFLICT DO NOTHING")
@@ -149,17 +152,23 @@ async fn supersede(
     session: &mut Session,
     campaign: CampaignId,
     recovered: Vec<(Option<Entry>, Supersession)>,
+    skipped: &mut Vec<(BundleId, ReceiptId)>,
 ) -> Result<Vec<(BundleId, String)>, Error> {
     let source_ids: Vec<_> = recovered.iter().map(|(_, link)| link.source).collect();
     let mut sources = decisions::by_receipt(session, &source_ids).await?;
     let adopted: Vec<_> = recovered.iter().filter(|(_, link)| link.adopted).map(|(_, link)| link.successor).collect();
     let adoptable = adoptable(session, campaign, &adopted).await?;
+    let outgrown = outgrown(session, campaign, recovered.iter().map(|(_, link)| link)).await?;
     let (mut outcomes, mut entries, mut links) = (Vec::new(), Vec::new(), Vec::new());
     for (entry, link) in recovered {
         let source = sources.remove(&link.source).ok_or(Error::Unreadable("source receipt"))?;
         let outcome = match (source.recovered_by, source.corrected_by) {
-            (Some(_), _) => ALREADY_RECOVERED,
+            (Some(_), _) => {
+                skipped.push((link.bundle, link.source));
+                continue;
+            }
             (_, Some(_)) => SOURCE_CORRECTED,
+            _ if outgrown.contains(&link.bundle) => FINDING_CHANGED,
             _ if link.adopted && !adoptable.contains(&link.successor) => SUCCESSOR_UNFIT,
             _ if link.output_changed => CHANGED,
             _ => UNCHANGED,
@@ -190,6 +199,45 @@ async fn supersede(
     let touched: Vec<_> = links.iter().flat_map(|(source, _)| &source.findings).map(|it| it.campaign.0).collect();
     findings::request_writeback(session, links.iter().map(|(source, _)| source.run).collect(), touched).await?;
     Ok(outcomes)
+}
+
+/// The outcomes of decisions that had a successor already. One made for another campaign lacks these corrections.
+async fn passed_over(
+    session: &mut Session,
+    campaign: CampaignId,
+    skipped: Vec<(BundleId, ReceiptId)>,
+) -> Result<Vec<(BundleId, String)>, Error> {
+    let rows = sql("SELECT batch.bundle, (SELECT campaign FROM approvals WHERE id =
+                        (SELECT approval FROM supersessions WHERE run = (SELECT run FROM receipts WHERE id = batch.held)))
+                    FROM {batch}")
+    .column("bundle", skipped.iter().map(|(bundle, _)| *bundle))
+    .column("held", skipped.iter().map(|(_, source)| *source))
+    .all::<(BundleId, Option<CampaignId>)>(session)
+    .await?;
+    let outcome = |settled| if settled == Some(campaign) { ALREADY_RECOVERED } else { SOURCE_SUPERSEDED };
+    Ok(rows.into_iter().map(|(bundle, settled)| (bundle, outcome(settled).to_owned())).collect())
+}
+
+/// The bundles against whose decision the campaign has since found more than they correct.
+async fn outgrown(
+    session: &mut Session,
+    campaign: CampaignId,
+    links: impl Iterator<Item = &Supersession>,
+) -> Result<HashSet<BundleId>, Error> {
+    let (bundles, sources): (Vec<_>, Vec<_>) = links.map(|link| (link.bundle, link.source)).unzip();
+    let rows = sql("SELECT batch.bundle, (SELECT body FROM bundles WHERE id = batch.bundle), assessment
+                    FROM {batch} CROSS JOIN verdicts
+                    WHERE campaign = (SELECT seq FROM campaigns WHERE id = $1)
+                        AND run = (SELECT run FROM receipts WHERE id = batch.held)")
+    .bind(campaign)
+    .column("bundle", bundles)
+    .column("held", sources)
+    .all::<(BundleId, Option<Json<Bundle>>, Json<Assessment>)>(session)
+    .await?;
+    let beyond = |(id, bundle, Json(found)): (_, Option<Json<Bundle>>, Json<Assessment>)| {
+        bundle.is_some_and(|Json(bundle)| !found.matched.is_subset(&bundle.matched)).then_some(id)
+    };
+    Ok(rows.into_iter().filter_map(beyond).collect())
 }
 
 /// Those of `fresh` that stand, that `campaign` does not hold, and that replace no decision yet.

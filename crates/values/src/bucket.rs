@@ -46,9 +46,9 @@ impl Shelf for Bucket {
         })
     }
 
-    fn write(&self, name: &str, text: Vec<u8>) -> Result<(), String> {
+    fn write(&self, name: &str, text: Vec<u8>) -> Result<bool, String> {
         let (client, path) = (self.client.clone(), self.prefix.clone().join(name));
-        wait(name, async move { client.put(&path, text.into()).await.map(drop) })
+        wait(name, async move { client.put(&path, text.into()).await.map(|_| true) })
     }
 }
 

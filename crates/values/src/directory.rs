@@ -36,8 +36,8 @@ impl Shelf for Directory {
         }
     }
 
-    fn write(&self, name: &str, text: Vec<u8>) -> Result<(), String> {
-        self.persist(name, &text).map_err(|error| error.kind().to_string())
+    fn write(&self, name: &str, text: Vec<u8>) -> Result<bool, String> {
+        self.persist(name, &text).map(|()| true).map_err(|error| error.kind().to_string())
     }
 }
 

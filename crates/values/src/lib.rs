@@ -30,8 +30,8 @@ pub trait Shelf: Debug + Display + Send + Sync {
     /// The first [`MAX_VALUE_BYTES`] of a file, if there is one.
     fn read(&self, name: &str) -> Result<Option<Vec<u8>>, String>;
 
-    /// Writes a file, durably and all at once.
-    fn write(&self, name: &str, text: Vec<u8>) -> Result<(), String>;
+    /// Writes a file, durably and all at once. Returns false if the place is of a fixed size, and it does not fit.
+    fn write(&self, name: &str, text: Vec<u8>) -> Result<bool, String>;
 }
 
 /// Why a value could not be stored or fetched. No variant holds a value or its digest.
@@ -46,6 +46,9 @@ pub enum ValueError {
     /// The value is over [`MAX_VALUE_BYTES`].
     #[error("a value is larger than {MAX_VALUE_BYTES} bytes")]
     TooLarge,
+    /// The value does not fit, although a smaller one may.
+    #[error("the value store has no room, as it is full; remove the values that are done with, or set a larger store")]
+    NoRoom,
     /// The store cannot be used.
     #[error("the value store {store} cannot be used: {cause}")]
     Unusable {
@@ -93,8 +96,11 @@ impl ValueStore {
         if text.len() > MAX_VALUE_BYTES as usize {
             return Err(ValueError::TooLarge);
         }
-        self.0.write(&file_name(&digest), text.into()).map_err(|cause| self.unusable(cause))?;
-        Ok(digest)
+        self.0
+            .write(&file_name(&digest), text.into())
+            .map_err(|cause| self.unusable(cause))?
+            .then_some(digest)
+            .ok_or(ValueError::NoRoom)
     }
 
     /// Fetches the value to which `digester` gives `digest`.

@@ -63,6 +63,8 @@ pub struct Clinic {
     /// The receipts of `run-0`, `run-1` and so on. Each read an amount of 10, and is stale.
     pub held: Vec<ReceiptId>,
     pub comparison: Comparison,
+    /// Which of the first decision's findings is planned for.
+    pub finding: usize,
     shelf: ValueStore,
     _directory: TempDir,
 }
@@ -83,8 +85,15 @@ impl Clinic {
             values: Some(Values::new(shelf.clone(), None).unwrap()),
             executor: Pricer::default(),
         };
-        let mut clinic =
-            Self { world, control, held: Vec::new(), comparison: Comparison::default(), shelf, _directory: directory };
+        let mut clinic = Self {
+            world,
+            control,
+            held: Vec::new(),
+            comparison: Comparison::default(),
+            finding: 0,
+            shelf,
+            _directory: directory,
+        };
         for number in 0..decisions {
             let receipt = clinic.decide(&format!("run-{number}"), 10, Timestamp::UNIX_EPOCH).await;
             clinic.held.push(receipt);
@@ -108,6 +117,10 @@ impl Clinic {
         self.world.register(&made).await
     }
 
+    pub fn with_input(&self, made: glassbox_test_support::Decision) -> glassbox_test_support::Decision {
+        made.claiming(|claims| claims.input_digest = Some(self.shelf.put(&Value::Null).unwrap()))
+    }
+
     pub async fn decision(&self, id: ReceiptId) -> Decision {
         self.world.store().decisions(&[id]).await.unwrap().remove(&id).unwrap()
     }
@@ -116,7 +129,7 @@ impl Clinic {
     pub async fn plan(&self, corrections: &Value) -> (Approval, Vec<Obstacle>) {
         let image = format!("sha256:{}", Digest::of("image")).parse().unwrap();
         let request = PlanRequest {
-            campaign: self.decision(self.held[0]).await.findings[0].campaign,
+            campaign: self.decision(self.held[0]).await.findings[self.finding].campaign,
             agent: Name::new("pricer"),
             corrections: Corrections::parse(corrections.to_string().as_bytes()).unwrap(),
             program: Some(Program { image, command: Vec::new(), limits: Limits::default(), parallelism: 3 }),

@@ -4,10 +4,12 @@ use std::future::poll_fn;
 use std::sync::atomic::Ordering::SeqCst;
 use std::task::Poll;
 
-use glassbox_materiality::{Reason, State};
+use glassbox_dbom::Name;
+use glassbox_materiality::{Reason, State, subjects};
 use glassbox_replay::{Obstacle, Policy, Stage};
 use glassbox_state::Filter;
-use glassbox_test_support::{Engine, dataset, on_both_engines};
+use glassbox_test_support::{Engine, dataset, decision, on_both_engines};
+use jiff::Timestamp;
 use serde_json::json;
 
 use crate::clinic::{Clinic, PUBLICATIONS};
@@ -18,6 +20,9 @@ on_both_engines!(
     overlapping_approvals_recover_each_decision_once,
     a_change_during_recovery_holds_the_successor,
     one_failure_leaves_the_others_recovered,
+    a_plan_fails_for_a_decision_that_another_campaign_has_replaced,
+    a_plan_fails_for_a_decision_whose_finding_has_grown,
+    two_plans_of_the_same_values_share_no_bundle_id,
     a_policy_decides_which_outputs_count_as_changed,
     fresh_runs_are_adopted_without_a_sandbox,
     a_run_is_adopted_only_while_it_is_fit,
@@ -161,4 +166,43 @@ async fn a_run_is_adopted_only_while_it_is_fit(engine: Engine) {
     clinic.progress(&second).await;
     assert_eq!(clinic.finish(&second).await.failures, [("SUCCESSOR_UNFIT".to_owned(), 1)].into());
     assert_eq!(clinic.world.state(clinic.held[1]).await, State::Stale);
+}
+
+async fn a_plan_fails_for_a_decision_that_another_campaign_has_replaced(engine: Engine) {
+    let mut clinic = Clinic::new(engine, 1).await;
+    clinic.world.write(&dataset("orders"), "deprecation", deprecation(true)).await;
+    clinic.world.settle().await;
+    let corrections = json!([{"run": "run-0", "values": {"amount": 13}}]);
+    clinic.finding = 1;
+    let (second, _) = clinic.plan(&corrections).await;
+    clinic.finding = 0;
+    assert_eq!(clinic.finish(&clinic.approve(&[12.0]).await).await.stage(), Stage::Closed);
+
+    clinic.progress(&second).await;
+    assert_eq!(clinic.finish(&second).await.failures, [("SOURCE_SUPERSEDED".to_owned(), 1)].into());
+}
+
+async fn a_plan_fails_for_a_decision_whose_finding_has_grown(engine: Engine) {
+    let mut clinic = Clinic::new(engine, 1).await;
+    let uses = ["run-0", "late"].map(|run| subjects::run(&Name::new(run)));
+    let user = decision("user").reads(&uses[0], soon()).reads(&uses[1], soon());
+    clinic.world.register(&clinic.with_input(user)).await;
+    let values = json!([{"run": "user", "values": {"e0": 12, "e1": 10}}]);
+    let (approval, _) = clinic.plan(&values).await;
+    clinic.decide("late", 10, Timestamp::UNIX_EPOCH).await;
+    clinic.world.settle().await;
+
+    clinic.progress(&approval).await;
+    assert_eq!(clinic.finish(&approval).await.failures, [("FINDING_CHANGED".to_owned(), 1)].into());
+    let (again, _) = clinic.plan(&values).await;
+    clinic.progress(&again).await;
+    assert_eq!(clinic.finish(&again).await.recovered(), 1);
+}
+
+async fn two_plans_of_the_same_values_share_no_bundle_id(engine: Engine) {
+    let clinic = Clinic::new(engine, 1).await;
+    let bundles = async || {
+        clinic.world.store().plan(clinic.approve(&[12.0]).await.statement.plan).await.unwrap().unwrap().bundles
+    };
+    assert_ne!(bundles().await, bundles().await);
 }

@@ -3,7 +3,7 @@
 use glassbox_dbom::receipt::{Eligibility, EvidenceState, RunStatus};
 use glassbox_dbom::{Callee, Digest, Name, Unproven, value_digest};
 use glassbox_replay::{Obstacle, Substitution};
-use glassbox_test_support::{Decision, dataset};
+use glassbox_test_support::{Decision, clock, dataset};
 use serde_json::{Value, json};
 
 use crate::fixture::{bundle, bundle_of, decision};
@@ -55,14 +55,14 @@ fn a_correction_names_a_field_or_an_evidence_id() {
     let substitution = Substitution { original: Some(value_digest(&json!(10))), corrected: value_digest(&json!(12)) };
     assert_eq!(bundle().substitutions, [(Name::new("e0"), substitution)].into());
     assert_eq!(bundle().source, decision().receipt().id());
-    assert_eq!(bundle_of(&decision(), &["e0"], &json!({"e0": 12})), Ok(bundle()));
-    assert_ne!(bundle_of(&decision(), &["e0"], &json!({"e0": 13})).unwrap().id(), bundle().id());
+    assert_eq!(bundle_of(&decision(), &["e0"], &json!({"e0": 12, "cost": "keep"})), Ok(bundle()));
+    assert_ne!(bundle_of(&decision(), &["e0"], &json!({"e0": 13, "cost": "keep"})).unwrap().id(), bundle().id());
 }
 
 #[test]
 fn evidence_that_is_named_after_its_field_can_be_corrected() {
     let decision = decision().with(|payload| payload.evidence[0].evidence_id = Name::new("total"));
-    assert_eq!(bundle_of(&decision, &["total"], &json!({"total": 12})).unwrap().substitutions.len(), 1);
+    assert_eq!(bundle_of(&decision, &["total"], &json!({"total": 12, "cost": "keep"})).unwrap().substitutions.len(), 1);
 }
 
 #[test]
@@ -84,12 +84,12 @@ fn corrections_must_cover_the_finding_and_all_be_used() {
 #[test]
 fn a_field_corrects_several_reads_only_if_they_saw_one_value() {
     let correct = |second: i32, values| bundle_of(&decision().sees("orders", "total", second), &["e0", "e2"], &values);
-    assert_eq!(correct(10, json!({"total": 12})).unwrap().substitutions.len(), 2);
+    assert_eq!(correct(10, json!({"total": 12, "cost": "keep"})).unwrap().substitutions.len(), 2);
     assert_eq!(
-        correct(99, json!({"total": 12})),
+        correct(99, json!({"total": 12, "cost": "keep"})),
         Err(Obstacle::CorrectionAmbiguous("total".to_owned(), "e0, e2".to_owned()))
     );
-    assert_eq!(correct(99, json!({"e0": 12, "e2": 98})).unwrap().substitutions.len(), 2);
+    assert_eq!(correct(99, json!({"e0": 12, "e2": 98, "cost": "keep"})).unwrap().substitutions.len(), 2);
 }
 
 #[test]
@@ -153,4 +153,31 @@ fn calls_with_different_arguments_are_corrected_one_by_one() {
 fn the_answer_of_a_model_that_is_itself_recalled_is_not_reused() {
     let decision = decision().answered((Callee::Model, "gpt"), &json!("prompt"), &json!("yes"), &[]);
     assert_eq!(bundle_of(&decision, &["gpt"], &json!({})), Err(Obstacle::CorrectionMissing("gpt".to_owned())));
+}
+
+#[test]
+fn a_read_that_follows_a_correction_is_corrected_or_vouched_for() {
+    assert_eq!(bundle_of(&decision(), &["e0"], &json!({"total": 12})), Err(Obstacle::ReadMayDepend("cost".to_owned())));
+    assert_eq!(bundle_of(&decision(), &["e1"], &json!({"cost": 8})).unwrap().substitutions.len(), 1);
+}
+
+#[test]
+fn what_may_be_the_same_data_is_answered_for_although_the_finding_does_not_name_it() {
+    let summing =
+        |urn| through_a_tool().reads(&urn, clock("10:00")).answered((Callee::Tool, "sum"), &json!(0), &json!(99), &[2]);
+    let correct = |decision: &Decision| bundle_of(decision, &["e0"], &json!({"lookup": 12})).err();
+    let (missing, other) = (Some(Obstacle::CorrectionMissing("sum".to_owned())), dataset("orders").field("tax"));
+    assert_eq!(correct(&summing(other.clone())), None);
+    assert_eq!(correct(&summing(dataset("orders"))), missing);
+    assert_eq!(correct(&summing(other.clone()).claiming(|claims| claims.complete_field_lineage.clear())), missing);
+    assert_eq!(correct(&summing(other).with(|it| it.evidence[2].state = EvidenceState::Declared)), missing);
+}
+
+#[test]
+fn a_hold_that_may_lie_inside_a_recorded_answer_is_not_replayed() {
+    let correct = |decision: Decision| bundle_of(&decision, &[], &json!({})).err();
+    assert_eq!(correct(decision()), None);
+    let parent = decision().claiming(|claims| claims.child_runs.extend([Name::new("child")]));
+    let successor = decision().with(|payload| payload.replay.prior_receipt_digest = Some(Digest::UNKNOWN.into()));
+    assert_eq!([parent, successor].map(correct), [const { Some(Obstacle::CauseUnlocated) }; 2]);
 }

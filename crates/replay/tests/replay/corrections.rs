@@ -22,6 +22,7 @@ fn a_faulty_file_is_refused_with_its_cause_and_none_of_its_values() {
         (r#"[{"run": 1, "values": {"x": "secret"}}]"#, "entry 1 "),
         (r#"[{"run": "a", "values": "secret"}]"#, "entry 1 "),
         (r#"[{"run": "a", "values": {}}, {"run": "b", "values": {}, "secret": 1}]"#, "entry 2 "),
+        (r#"[{"run": "a", "values": {"secret": 1}, "keep": ["secret"]}]"#, "entry 1 "),
         (r#"[{"run": "a", "values": {}, "adopt": "secret"}]"#, "entry 1 "),
         (r#"[{"run": "a", "values": {}, "originals": "secret"}]"#, "entry 1 "),
         (r#"[{"run": "a", "adopt": "secret"}, {"run": "b", "adopt": "secret"}]"#, "entry 2 names a run"),

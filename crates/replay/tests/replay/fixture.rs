@@ -23,15 +23,19 @@ pub fn decision() -> Decision {
         .with(|payload| payload.output.digest = value_digest(&json!("approve")).into())
 }
 
-/// The bundle for a decision whose `matched` evidence a change hit.
+/// The bundle for a decision whose `matched` evidence a change hit. A value of "keep" keeps the recorded one.
 pub fn bundle_of(decision: &Decision, matched: &[&str], values: &Value) -> Result<Bundle, Obstacle> {
     let matched = matched.iter().map(Name::new).collect();
-    let digests = values.as_object().unwrap().iter().map(|(key, value)| (key.clone(), value_digest(value)));
-    Bundle::new(&decision.receipt(), &matched, &digests.collect())
+    let digests = values
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(key, value)| (key.clone(), (value != "keep").then(|| value_digest(value))));
+    Bundle::new(&decision.receipt(), &matched, &digests.collect(), Digest::UNKNOWN)
 }
 
 pub fn bundle() -> Bundle {
-    bundle_of(&decision(), &["e0"], &json!({"total": 12})).unwrap()
+    bundle_of(&decision(), &["e0"], &json!({"total": 12, "cost": "keep"})).unwrap()
 }
 
 pub fn installation(digit: &str) -> Installation {

@@ -10,7 +10,7 @@ use crate::fixture::{approval, authorize, bundle, bundle_of, decision, image, pl
 
 /// Replays `source` from 12:00 to 12:01, with its total corrected, to give `output`.
 fn replay(source: &Decision, output: &str) -> Receipt {
-    replay_with(source, &json!({"total": 12}), output)
+    replay_with(source, &json!({"total": 12, "cost": "keep"}), output)
 }
 
 fn replay_with(source: &Decision, values: &Value, output: &str) -> Receipt {
