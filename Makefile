@@ -73,7 +73,7 @@ test: lint test-rust ## Run the lints and every test (needs root)
 		$(with_servers) xargs --max-procs=2 -L1 $(MAKE) --no-print-directory --assume-old=build
 
 test-rust: build ## Run the Rust tests, with PostgreSQL and Docker
-	$(with_servers) cargo test $(cargo_flags) --workspace
+	$(with_servers) cargo test $(cargo_flags) --workspace --no-fail-fast
 
 test-python: build ## Test the binaries, the chart, and agreement with DataHub's SDK
 	@$(estate)/install python agents helm ssh browser promtool
