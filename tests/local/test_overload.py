@@ -1,6 +1,7 @@
 """What a receiver refuses under load, and that slow clients cost the others nothing."""
 
 import gzip
+import select
 import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -50,9 +51,16 @@ def test_one_key_may_fill_half_of_the_memory_and_all_keys_no_more_than_it(outpos
 
     def occupy(token):
         """The bytes are charged once a small request no longer fits beside them."""
-        connection = stall(outpost, server, token, 84 * KIB)
-        eventually(lambda: asks_for_a_retry(post(server, token, padded(12 * KIB)), 429), "a 429")
-        return connection
+        tries = []
+
+        def charged():
+            # The large request is the one refused if the small one is in flight as it arrives.
+            if not tries or select.select(tries[-1:], [], [], 0)[0]:
+                tries.append(stall(outpost, server, token, 84 * KIB))
+            return asks_for_a_retry(post(server, token, padded(12 * KIB)), 429)
+
+        eventually(charged, "a 429")
+        return tries[-1]
 
     first = occupy(a)
     assert accepted(post(server, b, probe))

@@ -61,9 +61,9 @@ pub(crate) fn suspects(payload: &Payload, claims: &Claims, matched: &BTreeSet<Na
         let binding = named.iter().any(|read| matches!(read.role, EvidenceRole::Constraint | EvidenceRole::Policy));
         let fields: HashSet<_> = named.iter().map(|read| read.field.as_ref()).collect();
         let is_other_data = |read: &Read| {
-            let apart =
-                |field: &Option<&FieldPath>| field.zip(read.field.as_ref()).is_some_and(|(a, b)| !a.overlaps(b));
-            reliance.complete && !binding && read.state == EvidenceState::Observed && fields.iter().all(apart)
+            let apart = |field: &FieldPath| read.field.as_ref().is_some_and(|own| !own.overlaps(field));
+            let all_apart = fields.iter().all(|field| field.is_some_and(apart));
+            reliance.complete && !binding && read.state == EvidenceState::Observed && all_apart
         };
         let same_data = reliance.reads.iter().filter(|read| !named.is_empty() && !is_other_data(read));
         suspects.extend(same_data.map(|read| read.id.clone()));

@@ -26,7 +26,7 @@ const ALL: &str = "SELECT, INSERT, UPDATE, DELETE";
 const GRANTS: &[(&[&str], [&str; 3])] = &[
     (&["_sqlx_migrations", "installation", "verdicts"], [READ, READ, READ]),
     (&["fragments", "traces"], [ALL, READ, READ]),
-    (&["fragment_keys"], ["SELECT, INSERT, DELETE", NONE, NONE]),
+    (&["fragment_keys"], ["SELECT, INSERT, DELETE", READ, READ]),
     (&["expired_traces"], [EDIT, READ, READ]),
     (&["intake", "leadership"], [READ, "SELECT, UPDATE", READ]),
     (&["refusals"], [ADD, READ, READ]),

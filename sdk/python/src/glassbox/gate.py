@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import urllib.error
 import urllib.request
@@ -67,6 +66,9 @@ class Gate:
 
     async def check_async(self, run_id: str) -> Ruling:
         """Asks about one run, without blocking the event loop."""
+        # Every replayed decision pays for what the package imports.
+        import asyncio
+
         return await asyncio.to_thread(self.check, run_id)
 
     def check_all(self, run_ids: Iterable[str]) -> Rulings:
