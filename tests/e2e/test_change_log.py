@@ -42,7 +42,7 @@ def retyping(dataset):
 
 
 def test_an_event_from_the_sdk_is_read_once_even_behind_an_unreadable_one(site, scenario):
-    # With no schema, since the sweep after the unreadable event would find that it had changed back.
+    # With no schema: the sweep after the unreadable event would find that it had changed back.
     site.catalog.emit(scenario.dataset, model.StatusClass(removed=False))
     scenario.decide()
     event = retyping(scenario.dataset)

@@ -45,7 +45,7 @@ pub async fn beside_ingest(estate: &Estate, dataset: u32) -> anyhow::Result<()> 
     retype(&store, dataset).await?;
     let beside = load.send(&receiver.url, 6400).await?;
     let detail = format!(
-        "{:.0}% of it alone; slowest request {:.0} ms",
+        "{:.0}% of it alone; 99th percentile {:.0} ms",
         100.0 * beside.per_second / alone,
         beside.percentile(99)
     );

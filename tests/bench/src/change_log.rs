@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context as _;
 use glassbox_catalog::Catalog;
 use glassbox_datahub::{Client, Endpoint, Write};
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::consumer::{BaseConsumer, Consumer as _};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 use serde_json::json;
@@ -19,6 +20,7 @@ const TABLES: usize = 50_000;
 
 pub async fn measure(estate: &Estate) -> anyhow::Result<()> {
     let brokers = std::env::var("GLASSBOX_TEST_KAFKA").context("set GLASSBOX_TEST_KAFKA, or run `make bench`")?;
+    create_topics(&brokers).await?;
     let events = ingest_a_warehouse(&brokers).await?;
     // The first pass warms the broker.
     bare(&brokers, events)?;
@@ -37,6 +39,16 @@ pub async fn measure(estate: &Estate) -> anyhow::Result<()> {
         format!("{rate:.0}"),
         &format!("{:.0}% of a bare consumer's {bare:.0}", 100.0 * rate / bare),
     );
+    Ok(())
+}
+
+async fn create_topics(brokers: &str) -> anyhow::Result<()> {
+    let admin: AdminClient<_> = ClientConfig::new().set("bootstrap.servers", brokers).create()?;
+    let topics =
+        [TOPIC, "MetadataChangeLog_Timeseries_v1"].map(|name| NewTopic::new(name, 1, TopicReplication::Fixed(1)));
+    for outcome in admin.create_topics(&topics, &AdminOptions::new()).await? {
+        outcome.map_err(|(topic, cause)| anyhow::anyhow!("could not create {topic}: {cause}"))?;
+    }
     Ok(())
 }
 
