@@ -86,12 +86,13 @@ const LEASE: &str = "UPDATE obligations SET fence = fence + 1, attempts = attemp
 impl Store {
     /// Leases up to `limit` obligations, oldest first. A live lease is never taken.
     pub async fn claim(&self, duty: Duty, due: Due, limit: usize, term: Duration) -> Result<Vec<Lease>, Error> {
+        // Joined on the whole key. Given the duty apart, PostgreSQL would scan all of one that its statistics lack.
         let statement = sql(format!(
             "WITH free AS MATERIALIZED (
-                 SELECT subject FROM obligations
+                 SELECT duty, subject FROM obligations
                  WHERE duty = $1 AND done < wanted AND due_at <= {{now}} + $3 AND leased_until <= {{now}}
                  ORDER BY due_at LIMIT $4 {{skip_locked}})
-             {LEASE} WHERE duty = $1 AND subject IN (SELECT subject FROM free)
+             {LEASE} WHERE (duty, subject) IN (SELECT duty, subject FROM free)
              RETURNING subject, fence, wanted, attempts"
         ));
         let ahead = if due == Due::Now { Duration::ZERO } else { Duration::MAX };
