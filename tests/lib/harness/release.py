@@ -73,6 +73,12 @@ class Release(Site):
         # The CRDs outlive each release, and would be claimed by the first.
         manner = ["--wait", "--take-ownership", f"--namespace={self.kubectl.name}"]
         run("helm", action, "glassbox", CHART, *settings, *manner, *flags)
+        # Helm does not wait for the pods that it replaced. Until they have gone they may lead, and
+        # take a `kubectl exec`, with the old settings.
+        eventually(lambda: not self._leaving_pods(), "the replaced pods to go")
+
+    def _leaving_pods(self):
+        return [pod for pod in self.kubectl.items("pods") if "deletionTimestamp" in pod["metadata"]]
 
     def uninstall(self):
         run("helm", "uninstall", "glassbox", "--ignore-not-found", "--namespace", self.kubectl.name)
