@@ -84,6 +84,21 @@ def test_the_canonical_form_agrees_with_another_implementation():
         assert canonical(normal_form(value)) == rfc8785.dumps(value)
 
 
+def test_a_value_has_the_digest_of_its_normal_form_however_plain_it_is():
+    chance = random.Random(8785)
+    loop = [1]
+    loop.append({"loop": loop})
+    edges = [2**53 - 1, 2**53, -(2**53), float("nan"), float("inf"), (1, (True,)), Tier.GOLD, loop]
+    # Keys that are equal in Python, and so could be taken for each other.
+    edges += [{"gold": 1}, {Tier.GOLD: 1}, {1: 1}, {True: 1}, {1.0: 1}, {"a": 1, 2: 1}]
+    edges += [json.loads("[" * depth + "]" * depth) for depth in range(1, 99)]
+    edges += [{f"{chance.random()}{last}": 1 for last in letters * 50} for letters in ("ab", "é😀")]
+    for value in (*edges, *(random_json(chance) for _ in range(1000))):
+        given = {"args": (value,)}
+        text = rfc8785.dumps(normal_form(given))
+        assert digest(given) == sha256(b"glassbox.runtime.value.v1\0" + text).hexdigest()
+
+
 def test_a_digest_is_the_hash_of_the_domain_and_the_canonical_form():
     assert (
         digest({"b": 1.0, "a": ()})

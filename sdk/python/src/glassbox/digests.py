@@ -3,11 +3,13 @@
 import hmac
 from hashlib import sha256
 
-from glassbox.canonical import Json, canonical
-from glassbox.normal_form import normal_form
+from glassbox.canonical import Json, NotPlainError, canonical
+from glassbox.normal_form import MAX_SAFE_INTEGER, normal_form
 
 DOMAIN = b"glassbox.runtime.value.v1\0"
 MIN_KEY_BYTES = 16
+# Deeper than usual data, and soon reached by a container that is inside itself.
+_PLAIN_DEPTH = 16
 
 
 class Digester:
@@ -25,10 +27,18 @@ class Digester:
 
     def digest(self, value: object) -> str:
         """The digest of `value`, in hex. Raises `UndigestableError` if its content is unknown."""
-        return self.digest_json(normal_form(value))
+        try:
+            # Most values are their own normal form, and need no copy.
+            text = canonical(value, _PLAIN_DEPTH, MAX_SAFE_INTEGER)
+        except NotPlainError:
+            return self.digest_json(normal_form(value))
+        return self._hash(text)
 
     def digest_json(self, value: Json) -> str:
         """The digest of a value that is already in normal form."""
+        return self._hash(canonical(value))
+
+    def _hash(self, text: bytes) -> str:
         state = self._start.copy()
-        state.update(canonical(value))
+        state.update(text)
         return state.hexdigest()

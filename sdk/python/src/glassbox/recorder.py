@@ -95,10 +95,11 @@ class Recorder:
 
     def keep(self, value: object, restorer: Restorer | None = None) -> str:
         """Digests a value, and stores it if there is a store and `restorer` would give it back."""
+        if self._store is None:
+            return self.digester.digest(value)
         normal = normal_form(value)
         digest = self.digester.digest_json(normal)
-        if self._store is not None:
-            if restorer:
-                restorers.check(value, normal, restorer)
-            self._store.put(digest, normal)
+        if restorer:
+            restorers.check(value, normal, restorer)
+        self._store.put(digest, normal)
         return digest

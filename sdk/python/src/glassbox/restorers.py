@@ -7,8 +7,9 @@ would come back different is not recorded: its replay then fails for want of it.
 import inspect
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import Enum
-from functools import cache, partial
+from functools import cached_property, partial
 from inspect import Parameter
 from types import NoneType, SimpleNamespace
 from typing import Any, TypeAlias, get_type_hints
@@ -28,13 +29,13 @@ def of_type(kind: object) -> Restorer:
 
 def of_result(function: Callable[..., object], kind: object = None) -> Restorer:
     """By `kind` if that is given, and else by the function's return annotation."""
-    return of_type(kind) if kind is not None else _annotated(function, "return")
+    return of_type(kind) if kind is not None else _Annotated(function, "return")
 
 
 def of_arguments(function: Callable[..., object]) -> Restorer:
     """For `{"args": […], "kwargs": {…}}`, by the annotation of each parameter."""
     parameters = list(_signature(function).parameters.values())[is_method(function) :]
-    restorers = {it.name: _annotated(function, it.name) for it in parameters}
+    restorers: dict[str, Restorer] = {it.name: _Annotated(function, it.name) for it in parameters}
     rest = {it.kind: restorers[it.name] for it in parameters}
     by_place = [restorers[it.name] for it in parameters if it.kind < Parameter.VAR_POSITIONAL]
 
@@ -62,24 +63,30 @@ def check(value: object, normal: Json, restorer: Restorer) -> None:
     _check_types(value, restored)
 
 
-def _annotated(function: Callable[..., object], name: str) -> Restorer:
+@dataclass
+class _Annotated:
+    """Restores by one annotation of a function. Every `perform` and `read` makes one."""
+
+    function: Callable[..., object]
+    name: str
+
+    def __call__(self, value: Any) -> Any:
+        return restore(value, self.kind)
+
     # Late and alone, since an annotation may name what is defined later, or only for type checkers.
-    @cache
-    def kind() -> object:
-        signature = _signature(function)
-        given = signature.parameters.get(name)
+    @cached_property
+    def kind(self) -> object:
+        signature = _signature(self.function)
+        given = signature.parameters.get(self.name)
         annotation = given.annotation if given else signature.return_annotation
         if annotation is signature.empty:
             return Any
-        holder = SimpleNamespace(__annotations__={name: annotation})
+        holder = SimpleNamespace(__annotations__={self.name: annotation})
         try:
-            return get_type_hints(holder, getattr(inspect.unwrap(function), "__globals__", {}))[
-                name
-            ]
+            names = getattr(inspect.unwrap(self.function), "__globals__", {})
+            return get_type_hints(holder, names)[self.name]
         except Exception as error:
             raise UnrestorableError(f"the annotation {annotation} cannot be resolved") from error
-
-    return lambda value: restore(value, kind())
 
 
 def _signature(function: Callable[..., object]) -> inspect.Signature:

@@ -145,8 +145,11 @@ class Scope(ABC):
     ) -> None:
         if hasattr(self, "context"):
             raise RuntimeError("a run or a call can be entered only once")
-        self.span = self.run.recorder.tracer.start_span(name, within, kind, attributes)
-        self.context = trace.set_span_in_context(self.span)
+        # Given none, the SDK looks the current context up again for each thing that it needs.
+        here = get_current()
+        parent = here if within is None else within
+        self.span = self.run.recorder.tracer.start_span(name, parent, kind, attributes)
+        self.context = trace.set_span_in_context(self.span, here)
         self.is_open = True
 
     def _locate(self, above: events.Place | None) -> None:
