@@ -74,6 +74,8 @@ class Workplace:
             "LANGSMITH_TRACING": "false",
             **self.site.export_settings(),
             "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
+            # A busy machine outlasts the default. It is in milliseconds, or for Python in seconds.
+            "OTEL_EXPORTER_OTLP_TIMEOUT": 120_000,
             "OTEL_METRICS_EXPORTER": "none",
             "OTEL_LOGS_EXPORTER": "none",
         }

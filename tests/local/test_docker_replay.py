@@ -24,8 +24,11 @@ def containers(approval):
 def start(site, approval):
     """The id of the approval's container, once it runs."""
     site.apply(approval, "--wait-seconds=0", status=1)
-    eventually(lambda: "running" in containers(approval).values(), "the container")
-    (container,) = containers(approval)
+
+    def running():
+        return [it for it, state in containers(approval).items() if state == "running"]
+
+    (container,) = eventually(running, "the container")
     return container
 
 
@@ -95,7 +98,8 @@ def test_distrusting_the_approver_stops_a_replay_that_is_running(own_site):
 
 def test_a_replay_that_is_killed_halfway_is_finished_after_a_restart(own_site):
     scenario = Scenario(own_site).hold(runs=2)
-    approval = scenario.approval("sleep 1; cat")
+    # Long enough that a busy machine sees the container before it has gone.
+    approval = scenario.approval("sleep 3; cat", "--timeout-seconds=600")
     start(own_site, approval)
     own_site.server.kill()
     own_site.server.start()

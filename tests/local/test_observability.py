@@ -20,7 +20,8 @@ def test_all_that_the_alerts_and_the_dashboard_name_is_exported_and_documented(t
     with Split(tmp_path) as site:
         scenario = Scenario(site).decide()
         spans.export(site.receiver, [scenario.new_run()], schema_url="https://example.com/other")
-        (intake,) = re.findall(r"the event intake listens on (\S+)", site.server.log.read_text())
+        announced, log = re.compile(r"the event intake listens on (\S+)\n"), site.server.log
+        intake = eventually(lambda: announced.search(log.read_text()), "the intake")[1]
         requests.post(f"{intake}/v1/events", json={"position": "t/0/1", "event": {}}, timeout=60)
         exported = site.receiver.get("/metrics").text + site.api.get("/metrics").text
 

@@ -66,6 +66,14 @@ def offer(site, approval, place):
     ).stdout
 
 
+def restore(dsn, backup):
+    """Whether it was done. It locks every table, so it may lose a deadlock with a worker."""
+    flags = ["--clean", "--single-transaction", f"--dbname={dsn}"]
+    result = run(TOOLS / "pg_restore", *flags, backup, status=None)
+    assert result.returncode == 0 or "deadlock detected" in result.stderr, result.stderr
+    return result.returncode == 0
+
+
 def test_no_old_approval_runs_after_pg_restore_even_under_running_servers(tmp_path):
     with Split(tmp_path) as site:
         dsn, backup, scenario = site.database.dsn, tmp_path / "glassbox.dump", held(site)
@@ -79,7 +87,7 @@ def test_no_old_approval_runs_after_pg_restore_even_under_running_servers(tmp_pa
         later = scenario.approval("exit 3")
         site.recover(spent)
         eventually(site.is_idle, "the writeback")
-        run(TOOLS / "pg_restore", "--clean", "--single-transaction", f"--dbname={dsn}", backup)
+        eventually(lambda: restore(dsn, backup), "the restore")
         # In place of waiting for the lease that was backed up.
         query(dsn, "UPDATE obligations SET leased_until = 0")
 
