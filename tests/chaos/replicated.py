@@ -3,15 +3,13 @@
 import signal
 import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
 import psycopg2
-from harness.postgres import query
+from harness.postgres import PROGRAMS, query
 from harness.process import eventually, run
 from hosts import Holder
 
 PORT = 5433
-PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda it: int(it.parent.name))
 SETTINGS = """
 unix_socket_directories = ''
 synchronous_standby_names = '*'

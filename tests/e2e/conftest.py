@@ -13,10 +13,11 @@ from harness.scenario import Scenario
 
 def pytest_collection_modifyitems(items):
     def turn(item):
-        # The runbook has a site of its own, whose changes the shared one would hear through Kafka.
+        # First come those with a site of their own, whose changes the shared one would hear.
         # Last come the tests that look over what the others left, then those that take it apart.
         file = item.path.stem
-        return file != "test_runbook", file == "test_lifecycle", "aftermath" in item.fixturenames
+        is_shared = file not in ("test_runbook", "test_guarded")
+        return is_shared, file == "test_lifecycle", "aftermath" in item.fixturenames
 
     items.sort(key=turn)
 

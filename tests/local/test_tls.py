@@ -1,12 +1,7 @@
 """Real handshakes under a private CA: to each listener, to DataHub and to PostgreSQL."""
 
-import os
 import re
-import shutil
 import socket
-import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 import requests
@@ -14,6 +9,7 @@ from harness import spans
 from harness.authority import Authority
 from harness.clients import catalog_server
 from harness.outpost import SERVE, accepted, decision, send
+from harness.postgres import tls_only_server
 from harness.process import eventually, glassbox, run
 
 EXPORT = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
@@ -113,36 +109,14 @@ def test_datahub_is_believed_only_under_its_ca(outpost, authority, tls, tmp_path
 
 
 @pytest.fixture
-def postgres_port(authority):
-    """A server of the test's own, which takes only TLS. It refuses to run as root."""
-    user = "postgres" if os.geteuid() == 0 else None
-    tools = max(Path("/usr/lib/postgresql").iterdir(), key=lambda it: int(it.name)) / "bin"
-    with tempfile.TemporaryDirectory(dir="/tmp") as name:
-        home, data = Path(name), Path(name) / "data"
-        certificate, key = authority.issue(home)
-        (home / "hba.conf").write_text("hostssl all all 127.0.0.1/32 trust\n")
-        for path in (home, key) if user else ():
-            shutil.chown(path, user)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-
-        def tool(program, *words):
-            command = [tools / program, f"--pgdata={data}", *words]
-            subprocess.run(command, user=user, cwd=home, stdout=subprocess.DEVNULL, check=True)
-
-        settings = f"-h 127.0.0.1 -p {port} -k {home} -c hba_file={home}/hba.conf -c ssl=on"
-        settings += f" -c ssl_cert_file={certificate} -c ssl_key_file={key}"
-        tool("initdb", "--username=postgres", "--auth=trust", "--no-sync")
-        tool("pg_ctl", "start", f"--log={home}/log", f"--options={settings}")
-        try:
-            yield port
-        finally:
-            tool("pg_ctl", "stop", "--mode=immediate")
+def postgres(authority):
+    with tls_only_server(authority, "127.0.0.1") as dsn:
+        yield dsn
 
 
-def test_postgres_is_believed_only_under_its_ca_and_its_name(authority, postgres_port):
+def test_postgres_is_believed_only_under_its_ca_and_its_name(authority, postgres):
     def migrate(settings, host="127.0.0.1", status=0, **env):
-        dsn = f"postgresql://postgres@{host}:{postgres_port}/postgres?{settings}"
+        dsn = f"{postgres.replace('127.0.0.1', host)}?{settings}"
         return glassbox("migrate", env=env | {"GLASSBOX_STATE_POSTGRES_DSN": dsn}, status=status)
 
     verified = f"sslmode=verify-full&sslrootcert={authority.certificate}"

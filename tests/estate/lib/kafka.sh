@@ -1,8 +1,9 @@
 # One Apache Kafka broker that is its own KRaft controller.
 #
-# The caller sets $kafka_address, and `in_network`: the command prefix that enters its network.
+# The caller sets $state, $kafka_address, and `in_network`: the command prefix that enters its network.
 
 kafka_jars=$cache/kafka
+kafka_certificate=$state/kafka.crt
 kafka_topics=(MetadataChangeLog_Versioned_v1 MetadataChangeLog_Timeseries_v1)
 
 # Tuned to start quickly and stay small, not for throughput.
@@ -11,6 +12,7 @@ kafka_java=(java -Xmx384m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfD
 
 need_kafka() {
   local pom=$estate/lib/kafka.pom.xml
+  have openssl || need_debian openssl
   have java || need_debian default-jre-headless
   if cmp --silent "$pom" "$kafka_jars/pom.xml"; then return; fi
   have mvn || need_debian maven
@@ -21,17 +23,26 @@ need_kafka() {
   cp "$pom" "$kafka_jars/pom.xml"
 }
 
-# start_kafka CONTROLLER_PORT [PROPERTY...]: starts an empty broker, with the properties in place of
-# its own. Returns before it is ready, so that other parts can start meanwhile.
+# For any listener with TLS. It signs itself, so clients take it as their authority.
+make_kafka_certificate() {
+  quietly openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=broker \
+    -addext "subjectAltName=IP:${kafka_address%:*}" -keyout "$state/kafka.key" -out "$kafka_certificate"
+  cat "$state/kafka.key" "$kafka_certificate" >"$state/keystore.pem"
+}
+
+# start_kafka CONTROLLER_PORT PROPERTY...: starts an empty broker. The properties must name its
+# listeners. Returns before it is ready, so that other parts can start meanwhile.
 start_kafka() {
   local config=$state/kafka.properties controller=127.0.0.1:$1
   shift
+  make_kafka_certificate
   cat - <(printf '%s\n' "$@") >"$config" <<END
 process.roles=broker,controller
 node.id=1
-listeners=PLAINTEXT://$kafka_address,CONTROLLER://$controller
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@$controller
+ssl.keystore.type=PEM
+ssl.keystore.location=$state/keystore.pem
 log.dirs=$state/kafka
 log.cleaner.dedupe.buffer.size=8388608
 offsets.topic.num.partitions=1

@@ -14,10 +14,10 @@ class Authority:
         self.certificate = self.trusted / "ca.crt"
         run(*NEW_KEY, "-subj", "/CN=Private CA", "-keyout", self._key, "-out", self.certificate)
 
-    def issue(self, directory):
-        """Writes a certificate for 127.0.0.1 and its key, and returns their paths."""
+    def issue(self, directory, names=("IP:127.0.0.1",)):
+        """Writes a certificate for the names and its key, and returns their paths."""
         certificate, key = directory / "tls.crt", directory / "tls.key"
-        extensions = ["subjectAltName=IP:127.0.0.1", "basicConstraints=CA:false"]
+        extensions = [f"subjectAltName={','.join(names)}", "basicConstraints=CA:false"]
         signed = ["-CA", self.certificate, "-CAkey", self._key, "-subj", "/CN=server"]
         flags = [word for extension in extensions for word in ("-addext", extension)]
         run(*NEW_KEY, *signed, *flags, "-keyout", key, "-out", certificate)

@@ -1,11 +1,20 @@
-"""A database of a test's own."""
+"""A database, or a server, of a test's own."""
 
+import os
 import secrets
-from contextlib import closing
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import psycopg2
 
 from harness.process import glassbox
+
+PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda it: int(it.parent.name))
+PARTS = ("receiver", "operator", "forensics")
 
 
 def query(dsn, statement):
@@ -16,7 +25,31 @@ def query(dsn, statement):
         return cursor.fetchall() if cursor.description else None
 
 
-PARTS = ("receiver", "operator", "forensics")
+@contextmanager
+def tls_only_server(authority, address):
+    """Gives its connection string. PostgreSQL refuses to run as root."""
+    user = "postgres" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        home, data = Path(name), Path(name) / "data"
+        certificate, key = authority.issue(home, [f"IP:{address}"])
+        (home / "hba.conf").write_text("hostssl all all all trust\n")
+        for path in (home, key) if user else ():
+            shutil.chown(path, user)
+        with socket.create_server((address, 0)) as free:
+            port = free.getsockname()[1]
+
+        def tool(program, *words):
+            command = [PROGRAMS / program, f"--pgdata={data}", *words]
+            subprocess.run(command, user=user, cwd=home, stdout=subprocess.DEVNULL, check=True)
+
+        settings = f"-h {address} -p {port} -k {home} -c hba_file={home}/hba.conf -c ssl=on"
+        settings += f" -c ssl_cert_file={certificate} -c ssl_key_file={key}"
+        tool("initdb", "--username=postgres", "--auth=trust", "--no-sync")
+        tool("pg_ctl", "start", f"--log={home}/log", f"--options={settings}")
+        try:
+            yield f"postgresql://postgres@{address}:{port}/postgres"
+        finally:
+            tool("pg_ctl", "stop", "--mode=immediate")
 
 
 class Database:
@@ -38,10 +71,13 @@ class Database:
     def dsn_of(self, part):
         return f"{self.dsn}?user={self.role(part)}"
 
-    def with_roles(self):
-        """Migrates, and gives each part a role of its own."""
+    def create_roles(self):
         for part in PARTS:
             query(self._server, f"CREATE ROLE {self.role(part)} LOGIN")
+
+    def with_roles(self):
+        """Migrates, and gives each part a role of its own."""
+        self.create_roles()
         self.grant()
         return self
 

@@ -87,7 +87,8 @@ class Release(Site):
     def _address(self, service):
         """The cluster has no DNS."""
         spec = self.kubectl.get(f"service/glassbox-{service}")["spec"]
-        return f"http://{spec['clusterIP']}:{spec['ports'][0]['port']}"
+        port = spec["ports"][0]
+        return f"{port['appProtocol']}://{spec['clusterIP']}:{port['port']}"
 
     def await_service(self):
         eventually(lambda: self.api.answers() and self.receiver.answers(), "the services")
@@ -136,16 +137,16 @@ class Production(Release):
 
     deployment = "deploy/glassbox-operator"
 
-    def _prepare(self):
+    def _prepare(self, *catalog_flags, postgres=None):
         directory, enter, node = self.directory, self._stack.enter_context, setting("NODE_IP")
         token = secrets.token_hex()
-        flags = [f"--bind={node}", f"--kafka-bootstrap-servers={setting('KAFKA')}"]
+        flags = [f"--bind={node}", f"--kafka-bootstrap-servers={setting('KAFKA')}", *catalog_flags]
         self.change_log = ChangeLog(group=self.kubectl.name)
         self._stack.callback(self.change_log.close)
         self._earlier_events = self.change_log.written()
         server = enter(catalog_server(directory, *flags, env={"GLASSBOX_CATALOG_TOKEN": token}))
         self.catalog, self.tap = Catalog(server.url, token), enter(Tap(node, server.url))
-        self.database = enter(Database(setting("POSTGRES_DSN")))
+        self.database = enter(Database(postgres or setting("POSTGRES_DSN")))
 
         shutil.chown(self.values, group=GLASSBOX_GROUP)
         self.values.chmod(0o2770)
