@@ -15,18 +15,23 @@ def test_the_story_in_production(site):
     story, kubectl = Story(site), site.kubectl
 
     def objects():
-        return {name_of(resource) for resource in kubectl.items("glassbox")}
+        """Those of the shop. What other tests held may still be getting its own."""
+        shops = {ORDERS, "pricing_agent", "shipping_agent"}
+        return {
+            name_of(it)
+            for it in kubectl.items("glassbox")
+            if shops & {it["spec"].get("asset"), it["spec"].get("agent")}
+        }
 
     story.decide()
-    before = objects()
     story.add_an_unrelated_column()
-    assert objects() == before
+    assert objects() == set()
 
     story.retype_amount()
     story.check_the_recall()
     quarantine, campaign = site.hold_of(story.quarantine)
     hold = [name_of(campaign), name_of(quarantine)]
-    assert objects() == before | set(hold)
+    assert objects() == set(hold)
     assert conditions(campaign) == conditions(quarantine) == {"Ready": "False"}
     assert campaign["spec"]["asset"] == ORDERS
     assert [campaign["status"]["incident"]] == list(site.catalog.incidents(ORDERS))

@@ -54,11 +54,11 @@ def test_a_rolling_upgrade_and_its_rollback_lose_nothing(site, scenario):
             done.set()
         agent.result()
 
-    assert len(site.api.receipts(agent=scenario.agent, limit=1000)) == len(scenario.spans)
+    assert len(site.api.every_receipt(agent=scenario.agent)) == len(scenario.spans)
     scenario.ingest(amount="text")
 
     def held():
-        return site.api.receipts(agent=scenario.agent, state="STALE", limit=1000)
+        return site.api.every_receipt(agent=scenario.agent, state="STALE")
 
     eventually(lambda: len(held()) == len(scenario.spans), "every decision to be held")
     (hold,) = site.quarantines(scenario.agent)

@@ -98,6 +98,10 @@ class Queue:
             " FROM metadata_queue_message_group_lease ORDER BY message_id"
         )
 
+    def expire_leases(self) -> None:
+        """Does now what time does."""
+        self.sql("UPDATE metadata_queue_message_group_lease SET locked_until = now()")
+
     def refuse_acknowledgements(self) -> None:
         self.sql(
             "ALTER TABLE metadata_queue_message_group_lease"

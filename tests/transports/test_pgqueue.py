@@ -37,7 +37,7 @@ def test_an_unacknowledged_message_returns_after_its_lease_and_nothing_is_writte
     decision = on_postgres.decide("orders")
     queue.refuse_acknowledgements()
     (position,) = queue.send(retyped("orders"))
-    first = consume("--pgqueue-lease-seconds=8")
+    first = consume("--pgqueue-lease-seconds=3600")
     on_postgres.quarantines(first, decision)
     first.says("pgQueue could not be acknowledged")
     first.kill()
@@ -50,6 +50,7 @@ def test_an_unacknowledged_message_returns_after_its_lease_and_nothing_is_writte
     assert (second.taken(), queue.leases()) == ([], [(handle, owner, True)])
     assert second.metric("glassbox_change_log_backlog") == 1
 
+    queue.expire_leases()
     queue.reaches(1)
     assert (second.taken(), queue.leases()) == ([position], [(handle, "__acked__", False)])
     second.comes_to_rest()
@@ -137,7 +138,8 @@ def test_a_process_that_is_stopped_gives_its_messages_back(queue, registry, cons
 
 def test_intake_outlives_its_connection(queue, consume):
     control = consume()
-    control.takes(*queue.send(described()))
+    queue.send(described())
+    queue.reaches(1)
     assert queue.sql(
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
         " WHERE datname = current_database() AND pid <> pg_backend_pid()"

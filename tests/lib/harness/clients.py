@@ -100,6 +100,14 @@ class Api(Client):
     def receipts(self, **filters):
         return self.get("/api/v1/receipts", **filters).json()["items"]
 
+    def every_receipt(self, **filters):
+        items, cursor = [], None
+        while True:
+            page = self.get("/api/v1/receipts", limit=1000, cursor=cursor, **filters).json()
+            items += page["items"]
+            if not (cursor := page["next"]):
+                return items
+
     def receipt(self, receipt_id):
         return self.get(f"/api/v1/receipts/{receipt_id}")
 

@@ -51,8 +51,15 @@ class Site(ABC):
     def is_idle(self):
         return self.api.metric("glassbox_open_obligations") == 0
 
-    def settle(self):
-        eventually(lambda: self.has_read_the_change_log() and self.is_idle(), "GlassBox to settle")
+    def settle(self, seconds=90):
+        """Work that ends between the two looks writes events, which may cause more work."""
+
+        def is_at_rest():
+            events = self.catalog.metric("catalog_events_total")
+            rests = self.has_read_the_change_log() and self.is_idle()
+            return rests and self.catalog.metric("catalog_events_total") == events
+
+        eventually(is_at_rest, "GlassBox to settle", seconds)
 
     def quarantines(self, agent):
         holds = json.loads(self.glassbox("quarantines", "--json").stdout)
