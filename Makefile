@@ -92,7 +92,7 @@ e2e: build ## Test the chart's installation on Kubernetes, and a few faults (nee
 	@$(estate)/install ssh python agents gitops
 	$(in_cluster) sh -c 'pytest tests/e2e && pytest tests/chaos'
 
-chaos: build ## Check the promises through FAULTS=1000 faults, drawn from SEED=1 (needs root)
+chaos: build test-install ## Run test-install, and check the promises through FAULTS=1000 faults from SEED=1 (needs root)
 	@$(estate)/install python
 	$(in_cluster) pytest tests/chaos --capture=no --faults=$(FAULTS) --seed=$(SEED)
 

@@ -3,7 +3,9 @@
 It shares no code with GlassBox, and works out from the ledger what each state must be.
 """
 
+import time
 from collections import Counter
+from datetime import datetime
 from typing import NamedTuple
 
 from harness.clients import QUARANTINED, document_urn
@@ -14,6 +16,26 @@ HISTORY = ("receipts", "campaigns", "findings", "approvals", "replays", "superse
 class Violation(NamedTuple):
     promise: str
     subject: str
+
+
+class Replay(NamedTuple):
+    """What a successor's own signed receipt says of how it was made."""
+
+    source: str
+    runtime: str
+    ended: float
+    # The tests' agent answers with its request, so this is the input that it was given.
+    given: str
+
+    @classmethod
+    def of(cls, rig, successor):
+        receipt = rig.api.receipt(successor).json()
+        return cls(
+            source=receipt_id(bytes.fromhex(receipt["replay"]["prior_receipt_digest"]["value"])),
+            runtime=receipt["extensions"]["glassbox.replay"]["isolation"]["runtime"],
+            ended=datetime.fromisoformat(receipt["run"]["ended_at"]).timestamp(),
+            given=rig.output(receipt)["input"],
+        )
 
 
 def history(rig):
@@ -39,12 +61,9 @@ class Evidence:
         for approval, outcome in rig.query("SELECT approval, outcome FROM replays"):
             self.outcomes.setdefault(approval.hex(), Counter())[outcome] += 1
 
-        self.states, cursor = {}, None
-        while True:
-            page = rig.api.get("/api/v1/receipts", limit=1000, cursor=cursor).json()
-            self.states |= {item["receipt_id"]: item["state"] for item in page["items"]}
-            if not (cursor := page["next"]):
-                break
+        replayed = (ids for run_id, ids in self.receipts.items() if run_id.startswith("replay-"))
+        self.replays = {it: Replay.of(rig, it) for ids in replayed for it in ids}
+        self.states = {item["receipt_id"]: item["state"] for item in rig.api.every_receipt()}
         self.documents = rig.catalog.entities("document")
         self.incidents = [
             it["incidentInfo"]["value"] for it in rig.catalog.entities("incident").values()
@@ -64,8 +83,17 @@ class Evidence:
 
 def check(ledger, found):
     """The promises that are broken."""
-    rules = (answers, publication, holds, projections, recoveries)
+    rules = (answers, publication, holds, projections, recoveries, replays)
     return sorted(Violation(*it) for rule in rules for it in rule(ledger, found))
+
+
+def lasting_violations(rig, ledger):
+    """Of a rig at rest. Resources trail the database, so they are given a little time."""
+    deadline = time.monotonic() + 90
+    while (violations := check(ledger, Evidence(rig))) and time.monotonic() < deadline:
+        print(f"Not yet so: {dict(Counter(it.promise for it in violations))}")
+        time.sleep(1)
+    return violations
 
 
 def answers(ledger, found):
@@ -148,3 +176,18 @@ def recoveries(ledger, found):
             yield "an approval ends, and says what it did", f"{name} {told} {dict(outcomes)}"
     if sum(status.get("recovered", 0) for status in statuses.values()) != len(found.successors):
         yield "no decision is recovered twice", "the approvals' counts"
+
+
+def replays(ledger, found):
+    """By the successors' receipts, which no key of the database limits to one for each decision."""
+    began, _ = ledger.troubled
+    if not any(
+        it.runtime == "KUBERNETES_POD" and it.ended > began for it in found.replays.values()
+    ):
+        yield "the faults fall on replays in pods", "none recovered a decision"
+    runs = {it: run_id for run_id, receipts in found.receipts.items() for it in receipts}
+    for successor, replay in found.replays.items():
+        if found.successors.get(replay.source) != successor:
+            yield "no decision is recovered twice", replay.source
+        if not replay.given.endswith(f" {runs.get(replay.source)}"):
+            yield "a replay answers its own decision", successor

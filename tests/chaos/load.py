@@ -21,6 +21,8 @@ SENDERS, SECONDS_PER_RUN, SECONDS_PER_DATASET = 6, 1.5, 5
 FATES = (("replay", 2), ("adopt", 2), ("unchanged", 0), ("replay", 1), ("held", 0), ("adopt", 1))
 # A read this long after a change is spared by it.
 CLOCK_SKEW = 6
+# Slow enough for faults to fall between a pod's decisions, and within them.
+AGENT = "sleep 0.2; cat"
 # What a client meets during a fault. A command that fails raises the last.
 SETBACKS = (requests.RequestException, psycopg2.Error, AssertionError)
 
@@ -41,6 +43,8 @@ class Ledger:
     approvals: dict = field(default_factory=dict)
     # Every row of history that was ever seen.
     witnessed: set = field(default_factory=set)
+    # When the first fault began, and when the last was healed.
+    troubled: tuple = ()
 
     def send(self, inlet, run_id, span, last=False):
         """Returns whether the run was answered 200."""
@@ -72,13 +76,9 @@ class Load:
         self._workers += map(self._pool.submit, others)
         return self
 
-    def __exit__(self, failure, *_):
-        try:
-            if not failure:
-                eventually(lambda: self.ledger.approvals, "an approval")
-        finally:
-            self._done.set()
-            self._pool.shutdown()
+    def __exit__(self, *_):
+        self._done.set()
+        self._pool.shutdown()
         for worker in self._workers:
             worker.result()
 
@@ -117,7 +117,7 @@ class Load:
                 self._held.append(task)
 
     def _replay(self, scenario, _runs):
-        return scenario.plan("cat")
+        return scenario.plan(AGENT)
 
     def _adopt(self, scenario, runs):
         time.sleep(max(0, scenario.changed_at + CLOCK_SKEW - time.monotonic()))

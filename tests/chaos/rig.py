@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 import requests
 from harness.clients import Api, Catalog, Client, catalog_server
 from harness.kafka import ChangeLog
-from harness.kubernetes import Namespace, setting
+from harness.kubernetes import Namespace, conditions, setting
 from harness.postgres import query
 from harness.process import BIN, REPOSITORY, eventually, glassbox, image, new_key, run
 from harness.site import Site
@@ -25,6 +25,7 @@ class Rig(Site):
         self.directory, self.values = directory, directory / "values"
         self.values.mkdir()
         self.kubectl = Namespace(f"chaos-{secrets.token_hex(3)}")
+        self.replays = Namespace(f"{self.kubectl.name}-replay")
         self.signers, self._approvers = directory / "signers.json", directory / "approvers.json"
         self.approver_key = new_key("approver", self._approvers)
 
@@ -57,7 +58,9 @@ class Rig(Site):
         kubectl("apply", "--server-side", CRDS)
         self._stack.callback(kubectl, "delete", CRDS, "--wait=false")
         kubectl("create", "namespace", name)
-        self._stack.callback(kubectl, "delete", "namespace", name, f"{name}-replay", "--wait=false")
+        self._stack.callback(
+            kubectl, "delete", "namespace", name, self.replays.name, "--wait=false"
+        )
         parts = [f"--show-only=templates/{it}.yaml" for it in ("replay-namespace", "operator-rbac")]
         chart = [REPOSITORY / "charts" / "glassbox", "--set=trial.enabled=true", *parts]
         rendered = run("helm", "template", "glassbox", *chart, f"--namespace={name}").stdout
@@ -87,7 +90,7 @@ class Rig(Site):
         receiver = [BIN / "glassbox-otlp-receiver", "serve", "--bind=0.0.0.0", LEASES["work"]]
         receiver += ["--environment=PROD", "--output-kind=decision", "--output-mime-type=text/json"]
         operator = [BIN / "glassbox-operator", "--api-bind=0.0.0.0", *LEASES.values()]
-        operator += [f"--namespace={name}", f"--replay-namespace={name}-replay"]
+        operator += [f"--namespace={name}", f"--replay-namespace={self.replays.name}"]
         operator += [f"--launcher-image={self.image('product')}", f"--pipeline-name={name}"]
         operator += [f"--kafka-bootstrap-servers={setting('KAFKA')}"]
 
@@ -103,7 +106,10 @@ class Rig(Site):
 
     def await_health(self):
         eventually(lambda: all(it.answers() for it in self.inlets + self.apis), "every process")
-        eventually(lambda: len(self.leaders()) == 1, "one leader")
+        self.await_leader()
+
+    def await_leader(self):
+        return eventually(lambda: len(found := self.leaders()) == 1 and found[0], "one leader")
 
     def leaders(self):
         """The operators that say they lead."""
@@ -132,6 +138,11 @@ class Rig(Site):
     def has_read_the_change_log(self):
         expected = self._earlier_events + self.catalog.metric("catalog_events_total")
         return self._change_log.committed() >= max(expected, self._change_log.written())
+
+    def has_ended_every_approval(self):
+        """One that no leader has admitted yet is not among the database's obligations."""
+        states = map(conditions, self.kubectl.items("replayapprovals"))
+        return all("True" in (it.get("Ready"), it.get("Stalled")) for it in states)
 
     def is_idle(self):
         owed = "SELECT 1 FROM obligations WHERE done < wanted"

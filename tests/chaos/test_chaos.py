@@ -4,11 +4,12 @@ import copy
 import json
 
 import pytest
-from checker import Evidence, check
+from checker import Evidence, check, lasting_violations
 from faults import API_SERVER_PORT
 from harness import spans
 from harness.clients import document_urn
 from harness.process import eventually, glassbox
+from harness.release import name_of
 from harness.scenario import Scenario
 
 
@@ -33,29 +34,58 @@ def test_each_receipt_says_what_its_agent_sent(rig, ledger):
 
 
 def test_a_leader_that_cannot_hear_of_its_loss_is_stopped_by_the_database(rig, ledger):
-    rig.await_health()
-    (former,) = rig.leaders()
+    former = rig.await_leader()
     with former.partitioned(API_SERVER_PORT):
         others = [host for host in rig.operators if host is not former]
         eventually(lambda: rig.leaders() == others, "the other to lead alone")
+
+
+def test_a_replay_outlives_an_operator_that_is_paused_and_comes_back(rig, ledger):
+    first, second = rig.operators
+    scenario = Scenario(rig).hold()
+    script = "touch /tmp/deciding; until [ -e /tmp/go ]; do sleep 0.1; done; cat"
+    approval = scenario.approval(script, "--timeout-seconds=300")
+
+    def deciding(*but):
+        pods = {it["metadata"]["name"] for it in rig.replays.items("pods")}.difference(but)
+        probe = ["--container=agent", "--", "test", "-e", "/tmp/deciding"]
+        return [it for it in pods if rig.replays("exec", it, *probe, status=None).returncode == 0]
+
+    with second.paused():
+        rig.kubectl.apply(approval)
+        (abandoned,) = eventually(deciding, "the first operator's pod")
+    with first.paused():
+        (pod,) = eventually(lambda: deciding(abandoned), "the second operator's pod")
+        rig.replays("exec", pod, "--container=agent", "--", "touch", "/tmp/go")
+        rig.kubectl.await_phase(name_of(approval), "Closed")
+
+    ledger.scenarios.append(scenario)
+    ledger.changed.add(scenario.agent)
+    ledger.approvals[approval["metadata"]["name"]] = scenario.spans.keys()
+    assert not lasting_violations(rig, ledger)
 
 
 def test_runs_of_an_outage_are_listed_and_published_unaided(rig, ledger):
     scenario = Scenario(rig).ingest()
     ledger.scenarios.append(scenario)
 
-    def leave_a_run(mood):
-        with rig.unruly.behaving(mood):
-            span, run_id = scenario.new_run(), next(reversed(scenario.spans))
-            ledger.send(rig.receiver, run_id, span, last=True)
-            assert run_id in ledger.staged
-            return json.loads(rig.glassbox("outbox", "--json").stdout)["items"]
+    def leave_a_run():
+        answer = spans.export(rig.receiver, [scenario.new_run()])
+        assert (answer.status_code, answer.json()["message"][:7]) == (503, "DataHub")
 
-    leave_a_run("is down")
-    listed = {it["subject"]: it["cause"] for it in leave_a_run("drops writes")}
+    def unshown():
+        items = json.loads(rig.glassbox("outbox", "--json").stdout)["items"]
+        cause = "DataHub accepted a write that it does not show"
+        return {it["subject"] for it in items if it["cause"] == cause}
+
+    with rig.unruly.behaving("is down"):
+        leave_a_run()
+    with rig.unruly.behaving("drops writes"):
+        leave_a_run()
+        (listed,) = rig.api.receipts(run_id=next(reversed(scenario.spans)))
+        eventually(lambda: listed["receipt_id"] in unshown(), "the cause to be listed")
     rig.settle()
     first, second = scenario.receipt_ids()
-    assert listed[second] == "DataHub accepted a write that it does not show"
     assert rig.catalog.document(first)
 
     rig.catalog.request("DELETE", f"/openapi/v3/entity/document/{document_urn(second)}")
@@ -80,8 +110,26 @@ def replay_again(_, found):
     found.receipts["another replay"] = ["gbx:receipt:sha256:00"]
 
 
+def replay_one_decision_twice(_, found):
+    found.replays["gbx:receipt:sha256:00"] = next(iter(found.replays.values()))
+
+
+def cross_the_answers(_, found):
+    successor, replay = found.replays.popitem()
+    found.replays[successor] = replay._replace(given="another run's input")
+
+
+def only_adopt(_, found):
+    found.replays.clear()
+
+
 def lose_the_resources(_, found):
     found.resources.clear()
+
+
+@pytest.fixture(scope="module")
+def evidence(rig, verdict):
+    return Evidence(rig)
 
 
 @pytest.mark.parametrize(
@@ -91,11 +139,14 @@ def lose_the_resources(_, found):
         (answer_early, "200 means that the catalog has it"),
         (edit_history, "history is never edited"),
         (replay_again, "no decision is recovered twice"),
+        (replay_one_decision_twice, "no decision is recovered twice"),
+        (cross_the_answers, "a replay answers its own decision"),
+        (only_adopt, "the faults fall on replays in pods"),
         (lose_the_resources, "an approval ends, and says what it did"),
     ],
 )
-def test_the_checker_sees_damaged_evidence(rig, ledger, damage, promise):
-    ledger, found = copy.copy(ledger), Evidence(rig)
+def test_the_checker_sees_damaged_evidence(ledger, evidence, damage, promise):
+    ledger, found = copy.copy(ledger), copy.deepcopy(evidence)
     ledger.sealed = dict(ledger.sealed)
     assert promise not in dict(check(ledger, found))
     damage(ledger, found)

@@ -15,7 +15,7 @@ class Unruly(Tap):
     def __init__(self, address, upstream):
         super().__init__(address, upstream)
         self.RequestHandlerClass, self.mood = Misrelay, None
-        # When the catalog first committed each run's Document.
+        # When each run's Document was first sent in a write that the catalog committed.
         self.committed = {}
 
     @contextmanager
@@ -44,10 +44,12 @@ class Misrelay(Relay):
         if mood == "slow":
             time.sleep(2)
 
+        # Taken first: another receiver may read the Document before this thread hears of it.
+        sent = time.monotonic()
         status, body = super().respond(request)
         if request.is_write() and status == HTTPStatus.OK:
             for run_id in re.findall(r'"glassbox\.run_id":"([^"]+)"', request.body.decode()):
-                self.server.committed.setdefault(run_id, time.monotonic())
+                self.server.committed.setdefault(run_id, sent)
             if mood == "fails after committing":
                 return HTTPStatus.INTERNAL_SERVER_ERROR, b""
         return status, body
