@@ -67,7 +67,7 @@ crds: build ## Regenerate the CRDs from their Rust types
 	for file in $(crd_files); do mkdir -p "$${file%/*}"; echo "$$crds" >"$$file"; done
 
 # The later suites spend much of their time waiting, so the cluster's run beside the others.
-test: lint test-rust ## Run the lints and every test (needs root)
+test: lint test-rust test-install ## Run the lints and every test (needs root)
 	@$(estate)/install python agents helm ssh
 	printf '%s\n' e2e 'test-python test-agents test-transports' | \
 		$(with_servers) xargs --max-procs=2 -L1 $(MAKE) --no-print-directory --assume-old=build
@@ -92,14 +92,14 @@ e2e: build ## Test the chart's installation on Kubernetes, and a few faults (nee
 	@$(estate)/install ssh python agents gitops
 	$(in_cluster) sh -c 'pytest tests/e2e && pytest tests/chaos'
 
-chaos: build test-install ## Run test-install, and check the promises through FAULTS=1000 faults from SEED=1 (needs root)
+chaos: build ## Check the promises through FAULTS=1000 faults, drawn from SEED=1 (needs root)
 	@$(estate)/install python
 	$(in_cluster) pytest tests/chaos --capture=no --faults=$(FAULTS) --seed=$(SEED)
 
-test-install: ## Install the last commit with `cargo install --git`, and recall with it (compiles afresh)
-	@$(estate)/install build python
+test-install: build ## Install the last commit with `cargo install --git`, and recall with it
+	@$(estate)/install python
 	cargo fetch --locked
-	$(estate)/with docker -- pytest tests/install
+	CARGO_BUILD_BUILD_DIR=$(abspath $(CARGO_TARGET_DIR)) $(estate)/with docker -- pytest tests/install
 
 conformance: build ## Run the outside vectors and recorded traffic in DIR=...
 	$(GLASSBOX_BIN)/glassbox-conformance "$(DIR)"

@@ -7,13 +7,16 @@ from harness.scenario import Scenario
 
 
 def test_the_installed_programs_recall_and_recover(tmp_path, monkeypatch):
-    root, commit = tmp_path / "installed", run("git", "-C", REPOSITORY, "rev-parse", "HEAD").stdout
+    root = tmp_path / "installed"
     install = ["env", f"--chdir={tmp_path}", "cargo", "install", "--locked", "--debug"]
-    install += [f"--root={root}", f"--git={REPOSITORY.as_uri()}", f"--rev={commit.strip()}"]
+    # The Makefile lends the compiled dependencies. The programs must not replace the checkout's.
+    install += [f"--target-dir={tmp_path / 'target'}"]
+    install += [f"--root={root}", f"--git={REPOSITORY.as_uri()}"]
     # --offline forbids cloning even a file:// URL. Asking for no package clones, and then stops.
     assert "could not find" in run(*install, "no-such-package", status=101).stderr
     install.append("--offline")
-    run(*install, "glassbox", timeout=3600)
+    commit = run("git", "-C", REPOSITORY, "rev-parse", "--short=7", "HEAD").stdout.strip()
+    assert f"#{commit}" in run(*install, "glassbox", timeout=3600).stderr
     host = run("rustc", "--print=host-tuple").stdout.strip()
     run(
         *install,
