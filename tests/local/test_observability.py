@@ -5,27 +5,33 @@ import os
 import re
 import subprocess
 
+import pytest
 import requests
 from harness import spans
 from harness.clients import Client
 from harness.postgres import Database
-from harness.process import BIN, REPOSITORY, Server, environment, eventually, glassbox, new_key
+from harness.process import BIN, REPOSITORY, Server, environment, eventually, glassbox, new_key, run
 from harness.scenario import Scenario
 from harness.split import Split
 
 FILES = REPOSITORY / "charts" / "glassbox" / "files"
+SERIES = re.compile(r"(?m)^(glassbox_\w+)(?:\{(.*)\})? ")
 
 
-def test_all_that_the_alerts_and_the_dashboard_name_is_exported_and_documented(tmp_path):
-    with Split(tmp_path) as site:
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    """The metrics of both servers, after a receipt, a refusal and an unreadable event."""
+    with Split(tmp_path_factory.mktemp("metrics")) as site:
         scenario = Scenario(site).decide()
         spans.export(site.receiver, [scenario.new_run()], schema_url="https://example.com/other")
         announced, log = re.compile(r"the event intake listens on (\S+)\n"), site.server.log
         intake = eventually(lambda: announced.search(log.read_text()), "the intake")[1]
         requests.post(f"{intake}/v1/events", json={"position": "t/0/1", "event": {}}, timeout=60)
-        exported = site.receiver.get("/metrics").text + site.api.get("/metrics").text
+        return site.receiver.get("/metrics").text + site.api.get("/metrics").text
 
-    series = re.findall(r"(?m)^(glassbox_\w+)(?:\{(.*)\})? ", exported)
+
+def test_all_that_the_alerts_and_the_dashboard_name_is_exported_and_documented(exported):
+    series = SERIES.findall(exported)
     queries = (FILES / "alerts.yaml").read_text() + (FILES / "dashboard.json").read_text()
     manual = (REPOSITORY / "docs" / "operations.md").read_text()
     named = set(re.findall(r"glassbox_\w+", queries))
@@ -34,6 +40,25 @@ def test_all_that_the_alerts_and_the_dashboard_name_is_exported_and_documented(t
     # Codes, and never a name from a span.
     assert all(re.fullmatch(r'(\w+="\w+",?)*', labels) for _, labels in series)
     assert 'glassbox_receipts_unproven_total{reason="UNVERIFIED_URN"} 1' in exported
+
+
+def test_each_panel_draws_something_with_the_labels_of_its_legend(exported, tmp_path):
+    def draws(target):
+        query = target["expr"].replace("$__rate_interval", "5m").replace("$namespace", "recall")
+        for label in re.findall(r"\{\{(\w+)\}\}", target.get("legendFormat", "")):
+            query = f"({query}) unless on ({label}) vector(0)"
+        something = [{"labels": "{}", "value": 1}]
+        return {"expr": f"group({query})", "eval_time": "10m", "exp_samples": something}
+
+    scraped = [
+        {"series": f'{name}{{job="glassbox",namespace="recall",{labels}}}', "values": "1+1x10"}
+        for name, labels in set(SERIES.findall(exported))
+    ]
+    panels = json.loads((FILES / "dashboard.json").read_text())["panels"]
+    checks = [draws(target) for panel in panels for target in panel["targets"]]
+    test = {"interval": "1m", "input_series": scraped, "promql_expr_test": checks}
+    (tmp_path / "panels.json").write_text(json.dumps({"tests": [test]}))
+    run("promtool", "test", "rules", tmp_path / "panels.json")
 
 
 def test_a_process_is_ready_only_while_it_makes_progress(tmp_path):
