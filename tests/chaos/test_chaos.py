@@ -2,7 +2,10 @@
 
 import copy
 import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import psycopg2
 import pytest
 from checker import Evidence, check, lasting_violations
 from faults import API_SERVER_PORT
@@ -62,6 +65,22 @@ def test_a_replay_outlives_an_operator_that_is_paused_and_comes_back(rig, ledger
     ledger.scenarios.append(scenario)
     ledger.changed.add(scenario.agent)
     ledger.approvals[approval["metadata"]["name"]] = scenario.spans.keys()
+    assert not lasting_violations(rig, ledger)
+
+
+def test_a_receiver_that_is_paused_in_a_write_holds_up_no_other(rig, ledger):
+    scenario, frozen = Scenario(rig).ingest(), rig.receivers[0]
+    ledger.scenarios.append(scenario)
+    span, (run_id,) = scenario.new_run(), scenario.spans
+    waiting = f"client_addr = '{frozen.address}' AND wait_event_type = 'Lock'"
+
+    with ThreadPoolExecutor() as pool, closing(psycopg2.connect(rig.postgres.dsn)) as obstacle:
+        obstacle.cursor().execute("LOCK TABLE receipts IN SHARE MODE")
+        pool.submit(ledger.send, rig.inlets[0], run_id, span)
+        eventually(lambda: rig.query(f"SELECT 1 FROM pg_stat_activity WHERE {waiting}"), "a write")
+        with frozen.paused():
+            obstacle.rollback()
+            eventually(lambda: ledger.send(rig.inlets[1], run_id, span), "another to take the run")
     assert not lasting_violations(rig, ledger)
 
 

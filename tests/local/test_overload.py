@@ -1,6 +1,7 @@
 """What a receiver refuses under load, and that slow clients cost the others nothing."""
 
 import gzip
+import json
 import select
 import socket
 import sqlite3
@@ -9,6 +10,7 @@ from contextlib import closing
 from urllib.parse import urlsplit
 
 import requests
+from harness import spans
 from harness.clients import Client
 from harness.outpost import accepted, decision, send
 from harness.process import eventually
@@ -102,6 +104,23 @@ def test_a_request_with_no_seat_is_refused_while_the_others_finish(outpost):
             assert asks_for_a_retry(refusal, 503)
             assert "overloaded" in refusal.text
             assert accepted(next(answers).result())
+
+
+def test_a_receiver_that_is_stopping_takes_no_new_request_and_finishes_its_own(outpost):
+    server = outpost.receiver()
+    runs = {"schemaUrl": spans.SCHEMA_URL, "spans": [decision("pricer", "last")]}
+    body = json.dumps({"resourceSpans": [{"scopeSpans": [runs]}]}).encode()
+    head = "POST /v1/traces HTTP/1.1\r\nhost: x\r\nexpect: 100-continue\r\n"
+    head += f"content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n"
+    connection = start(outpost, server, head)
+    assert connection.recv(KIB).startswith(b"HTTP/1.1 100")
+
+    server.process.terminate()
+    eventually(lambda: not Client(server.url).answers(), "the port to close")
+    connection.sendall(body)
+    assert connection.recv(KIB).startswith(b"HTTP/1.1 200")
+    assert server.process.wait(timeout=60) == 0
+    assert len(outpost.catalog.entities("document")) == 1
 
 
 def test_slow_bodies_hold_no_seat_and_none_of_the_memory_that_they_announce(outpost):
