@@ -2,11 +2,13 @@
 
 import copy
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psycopg2
 import pytest
+import replicated
 from checker import Evidence, check, lasting_violations
 from faults import API_SERVER_PORT
 from harness import spans
@@ -57,10 +59,14 @@ def test_a_replay_outlives_an_operator_that_is_paused_and_comes_back(rig, ledger
     with second.paused():
         rig.kubectl.apply(approval)
         (abandoned,) = eventually(deciding, "the first operator's pod")
-    with first.paused():
-        (pod,) = eventually(lambda: deciding(abandoned), "the second operator's pod")
-        rig.replays("exec", pod, "--container=agent", "--", "touch", "/tmp/go")
-        rig.kubectl.await_phase(name_of(approval), "Closed")
+    # The first sees its pod go, and cannot yet hear that the work is another's.
+    with first.partitioned(replicated.PORT):
+        with first.paused():
+            (pod,) = eventually(lambda: deciding(abandoned), "the second operator's pod")
+            rig.replays("wait", f"pod/{abandoned}", "--for=delete", "--timeout=2m")
+        time.sleep(2)  # for it to do harm, if it would
+    rig.replays("exec", pod, "--container=agent", "--", "touch", "/tmp/go")
+    rig.kubectl.await_phase(name_of(approval), "Closed")
 
     ledger.scenarios.append(scenario)
     ledger.changed.add(scenario.agent)

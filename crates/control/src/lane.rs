@@ -2,7 +2,7 @@
 
 use glassbox_dbom::Receipt;
 use glassbox_replay::{Authorized, Bundle, BundleId, Execution, Obstacle, Supersession};
-use glassbox_state::{Entry, Replayed};
+use glassbox_state::{Entry, Lease, Replayed};
 use jiff::Timestamp;
 
 use crate::executor::Session;
@@ -12,6 +12,7 @@ use crate::{Control, Error, Executor, ExecutorError, Job, Values};
 pub(crate) struct Lane<'a, E> {
     control: &'a Control<E>,
     values: &'a Values,
+    lease: &'a Lease,
     authorized: &'a Authorized,
     job: Job<'a>,
     slot: Slot,
@@ -33,9 +34,14 @@ pub(crate) fn failed(id: BundleId, obstacle: &Obstacle) -> Replayed {
 }
 
 impl<'a, E: Executor> Lane<'a, E> {
-    pub fn new(control: &'a Control<E>, authorized: &'a Authorized, job: Job<'a>) -> Result<Self, Error> {
+    pub fn new(
+        control: &'a Control<E>,
+        lease: &'a Lease,
+        authorized: &'a Authorized,
+        job: Job<'a>,
+    ) -> Result<Self, Error> {
         let values = control.values.as_ref().ok_or(Error::NoValueStore)?;
-        Ok(Self { control, values, authorized, job, slot: Slot::Empty })
+        Ok(Self { control, values, lease, authorized, job, slot: Slot::Empty })
     }
 
     pub async fn replay(&mut self, ids: &[BundleId]) -> Result<Vec<Replayed>, Error> {
@@ -73,6 +79,8 @@ impl<'a, E: Executor> Lane<'a, E> {
 
         let started_at = Timestamp::now();
         let Some(decided) = session.decide(&request).await else {
+            // Whoever took the lease may have removed it, and has one of its own under the same labels.
+            self.control.store().renew(self.lease).await?;
             self.control.executor.remove(&self.job.own_labels()).await?;
             return Ok(Replayed::Failed(id, "SANDBOX_LOST".to_owned()));
         };

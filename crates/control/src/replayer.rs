@@ -112,7 +112,7 @@ impl<E: Executor> Control<E> {
         let next = || batches.lock().unwrap_or_else(PoisonError::into_inner).next();
         let work = async |lane| {
             let job = Job { approval: authorized.id(), lane, program, decisions: bundles.len() };
-            let mut lane = Lane::new(self, authorized, job)?;
+            let mut lane = Lane::new(self, lease, authorized, job)?;
             while let Some(batch) = next()
                 && self.store().conclude(lease, authorized.plan().campaign, lane.replay(batch).await?).await?
             {
