@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
 use crate::checked::hex_bytes;
-use crate::json::{canonical, unsafe_integer};
+use crate::json::{Canonical, canonical, unsafe_integer};
 
 hex_bytes!(
     /// A SHA-256 digest.
@@ -72,7 +72,7 @@ pub fn value_digest(value: &Value) -> Digest {
 
 /// The bytes that a value's digest covers, whether it is keyed or not.
 pub fn value_preimage(value: &Value) -> Vec<u8> {
-    [b"glassbox.runtime.value.v1\0", &canonical(&spell_large_integers(value))[..]].concat()
+    [b"glassbox.runtime.value.v1\0", &Canonical(&spell_large_integers(value)).to_vec()[..]].concat()
 }
 
 /// RFC 8785 would round these, and two values would share a digest.

@@ -6,7 +6,8 @@
 use std::fmt;
 
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+use serde_json::value::RawValue;
 use serde_json::{Map, Number, Value};
 
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
@@ -24,7 +25,39 @@ pub enum JsonError {
 
 /// The RFC 8785 form of `value`.
 pub fn canonical(value: &impl Serialize) -> Vec<u8> {
-    serde_jcs::to_vec(value).expect("records have string keys and finite numbers")
+    Canonical(&to_value(value)).to_vec()
+}
+
+pub(crate) fn to_value(record: &impl Serialize) -> Value {
+    serde_json::to_value(record).expect("records have string keys")
+}
+
+/// Compact JSON is already RFC 8785, but for the order of members and the spelling of numbers.
+pub(crate) struct Canonical<'a>(pub &'a Value);
+
+impl Canonical<'_> {
+    pub fn to_vec(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("a value is JSON")
+    }
+}
+
+impl Serialize for Canonical<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Object(members) => {
+                let mut members: Vec<_> = members.iter().map(|(name, value)| (name, Canonical(value))).collect();
+                members.sort_by(|(a, _), (b, _)| a.encode_utf16().cmp(b.encode_utf16()));
+                serializer.collect_map(members)
+            }
+            Value::Array(items) => serializer.collect_seq(items.iter().map(Canonical)),
+            Value::Number(number) => {
+                let double = number.as_f64().expect("numbers have at most 64 bits");
+                let spelling = RawValue::from_string(ryu_js::Buffer::new().format_finite(double).to_owned());
+                spelling.map_err(ser::Error::custom)?.serialize(serializer)
+            }
+            plain => plain.serialize(serializer),
+        }
+    }
 }
 
 /// Parses JSON without losing anything. Integers of up to 64 bits stay exact.

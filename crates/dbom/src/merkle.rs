@@ -1,18 +1,31 @@
 //! The Merkle root, by which one item of a receipt can be disclosed without the others.
 
-use serde::Serialize;
+use std::slice;
+
+use serde_json::Value;
 
 use crate::Digest;
-use crate::json::canonical;
+use crate::json::Canonical;
+
+/// The root of the tree over a payload's evidence, actions, evaluations and output.
+pub(crate) fn merkle_root(payload: &Value) -> Digest {
+    let lists = ["evidence", "actions", "evaluations"].map(|section| leaves(section, items(&payload[section])));
+    root(lists.into_iter().flatten().chain(leaves("output", slice::from_ref(&payload["output"]))))
+}
+
+pub(crate) fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
 
 /// The leaves of one section. Each is bound to its section and position.
-pub(crate) fn leaves<T: Serialize>(section: &'static str, items: &[T]) -> impl Iterator<Item = Digest> {
+fn leaves(section: &'static str, items: &[Value]) -> impl Iterator<Item = Digest> {
     items.iter().enumerate().map(move |(index, item)| {
-        Digest::of_parts("glassbox.dbom.leaf.v1", &[section.as_bytes(), index.to_string().as_bytes(), &canonical(item)])
+        let (index, item) = (index.to_string(), Canonical(item).to_vec());
+        Digest::of_parts("glassbox.dbom.leaf.v1", &[section.as_bytes(), index.as_bytes(), &item])
     })
 }
 
-pub(crate) fn root(leaves: impl Iterator<Item = Digest>) -> Digest {
+fn root(leaves: impl Iterator<Item = Digest>) -> Digest {
     let mut level: Vec<Digest> = leaves.collect();
     while level.len() > 1 {
         // The last node of an odd level is paired with itself.

@@ -1,11 +1,9 @@
 //! Sealing: a payload gains its id, Merkle root and signatures.
 
-use std::slice;
-
 use serde::{Deserialize, Serialize};
 
-use crate::json::canonical;
-use crate::merkle::{leaves, root};
+use crate::json::{Canonical, to_value};
+use crate::merkle::merkle_root;
 use crate::{Digest, DigestObject, Payload, ReceiptId, Signature, Signer};
 
 pub(crate) const SIGNATURE_DOMAIN: &str = "glassbox.dbom.signature.v1";
@@ -40,17 +38,12 @@ enum Canonicalization {
 impl Receipt {
     /// Seals `payload` with one signature from each signer, in order.
     pub fn seal(payload: Payload, signers: &[&Signer]) -> Self {
-        let digest = Digest::of(canonical(&payload));
-        let merkle_root = root(
-            leaves("evidence", &payload.evidence)
-                .chain(leaves("actions", &payload.actions))
-                .chain(leaves("evaluations", &payload.evaluations))
-                .chain(leaves("output", slice::from_ref(&payload.output))),
-        );
+        let stated = to_value(&payload);
+        let digest = Digest::of(Canonical(&stated).to_vec());
         let integrity = Integrity {
             canonicalization: Canonicalization::Rfc8785,
             payload_digest: digest.into(),
-            merkle_root: merkle_root.into(),
+            merkle_root: merkle_root(&stated).into(),
             signatures: signers.iter().map(|signer| signer.sign(SIGNATURE_DOMAIN, &digest)).collect(),
         };
         Self { id: ReceiptId(digest), payload, integrity }

@@ -1,15 +1,14 @@
 //! Verification of a receipt from anywhere. Every check runs, so a report names all that is wrong.
 
 use std::collections::HashSet;
-use std::slice;
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::json::{self, canonical};
-use crate::merkle::{leaves, root};
+use crate::json::{self, Canonical};
+use crate::merkle::{items, merkle_root};
 use crate::seal::{Integrity, SIGNATURE_DOMAIN};
 use crate::{Digest, Payload, PublicKey, ReceiptId, Signature, Stamp};
 
@@ -107,7 +106,7 @@ pub fn verify(text: &[u8]) -> Verification {
     let mut take = |member| payload.as_object_mut().and_then(|members| members.remove(member)).unwrap_or_default();
     let (id, integrity) = (take("receipt_id"), take("integrity"));
 
-    let digest = Digest::of(canonical(&payload));
+    let digest = Digest::of(Canonical(&payload).to_vec());
     report.receipt_id = Some(ReceiptId(digest));
     report.ended_at = Stamp::deserialize(&payload["run"]["ended_at"]).ok().map(|stamp| stamp.instant());
     report.signatures = check_signatures(items(&integrity["signatures"]), &digest);
@@ -123,15 +122,6 @@ pub fn verify(text: &[u8]) -> Verification {
     report.require(sound, Check::Signature, "a signature is repeated or does not sign this content");
     report.require(!report.signatures.is_empty(), Check::SignatureRequired, "the receipt is not signed");
     report
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn merkle_root(payload: &Value) -> Digest {
-    let sections = ["evidence", "actions", "evaluations"].map(|section| leaves(section, items(&payload[section])));
-    root(sections.into_iter().flatten().chain(leaves("output", slice::from_ref(&payload["output"]))))
 }
 
 fn check_signatures(signatures: &[Value], digest: &Digest) -> Vec<CheckedSignature> {

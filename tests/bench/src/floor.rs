@@ -1,4 +1,4 @@
-//! What the parts alone cost: no index of dependencies, no catalog, no HTTP.
+//! What the parts alone cost, with stock libraries: no index of dependencies, no catalog, no HTTP.
 
 use std::time::Instant;
 
@@ -32,7 +32,7 @@ pub async fn measure(estate: &Estate) -> anyhow::Result<Floor> {
     let began = Instant::now();
     for _ in 0..RECEIPTS {
         std::hint::black_box(serde_json::from_slice::<serde_json::Value>(&export)?);
-        std::hint::black_box(signer.sign("floor", &Digest::of(glassbox_dbom::json::canonical(receipt.payload()))));
+        std::hint::black_box(signer.sign("floor", &Digest::of(serde_jcs::to_vec(receipt.payload())?)));
     }
     // Spread over every processor, as the receiver can spread it.
     let processors = f64::from(u32::try_from(std::thread::available_parallelism()?.get())?);

@@ -114,6 +114,12 @@ proptest! {
     }
 
     #[test]
+    fn another_implementation_writes_the_same(value in any_json(), names in any::<[String; 4]>(), number: i64) {
+        let members: serde_json::Value = names.into_iter().map(|name| (name, json!([number, value]))).collect();
+        prop_assert_eq!(canonical(&members), serde_jcs::to_vec(&members).unwrap());
+    }
+
+    #[test]
     fn every_double_is_read_back_exactly(double in prop_oneof![any::<f64>(), 1e15..1e22]) {
         prop_assert_eq!(parse(&canonical(&double)).unwrap().as_f64(), Some(double));
     }
