@@ -1,6 +1,7 @@
 -- The state authority. migrations/sqlite holds the same tables in SQLite's words.
 -- Times are milliseconds since the epoch. Signed and hashed records are kept as bytes, because
--- jsonb keeps neither their spelling nor a NUL.
+-- jsonb keeps neither their spelling nor a NUL. The bodies of receipts, fragments and expired traces,
+-- and the reliance of a dependency, are Zstandard frames: `zstd -d -D migrations/dictionary.txt` reads one.
 
 CREATE TABLE installation (id text PRIMARY KEY);
 INSERT INTO installation VALUES (replace(gen_random_uuid()::text, '-', ''));
@@ -77,7 +78,7 @@ CREATE TABLE receipts (
 );
 CREATE INDEX receipts_by_run ON receipts (run);
 
--- LZ4 costs a fraction of the default method, and a body that stays in its row needs no second table and index.
+-- A body that stays in its row needs no second table and index. LZ4 soon gives up on what is compressed already.
 ALTER TABLE receipts ALTER body SET COMPRESSION lz4, ALTER body SET STORAGE MAIN;
 ALTER TABLE fragments ALTER body SET COMPRESSION lz4, ALTER body SET STORAGE MAIN;
 
@@ -303,6 +304,10 @@ CREATE TABLE obligations (
 );
 CREATE INDEX obligations_open ON obligations (duty, due_at) WHERE done < wanted;
 CREATE INDEX incidents_by_seal ON obligations (sealed_at) WHERE duty = 'incident';
+
+-- The runs whose tags are owed, and have no obligation for it yet.
+CREATE TABLE retags (run bigint NOT NULL, opened_at bigint NOT NULL);
+CREATE INDEX retags_by_run ON retags (run);
 
 -- Raised by each operator that is elected, which fences out those before it.
 CREATE TABLE leadership (epoch bigint NOT NULL);

@@ -269,6 +269,9 @@ CREATE TABLE obligations (
 CREATE INDEX obligations_open ON obligations (duty, due_at) WHERE done < wanted;
 CREATE INDEX incidents_by_seal ON obligations (sealed_at) WHERE duty = 'incident';
 
+CREATE TABLE retags (run INTEGER NOT NULL, opened_at INTEGER NOT NULL) STRICT;
+CREATE INDEX retags_by_run ON retags (run);
+
 -- Raised by each operator that is elected, which fences out those before it.
 CREATE TABLE leadership (epoch INTEGER NOT NULL) STRICT;
 INSERT INTO leadership VALUES (0);

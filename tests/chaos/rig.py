@@ -145,5 +145,5 @@ class Rig(Site):
         return all("True" in (it.get("Ready"), it.get("Stalled")) for it in states)
 
     def is_idle(self):
-        owed = "SELECT 1 FROM obligations WHERE done < wanted"
+        owed = "SELECT 1 FROM obligations WHERE done < wanted UNION SELECT 1 FROM retags"
         return not self.query(f"{owed} UNION SELECT 1 FROM fragments WHERE compiled = 0")

@@ -16,11 +16,8 @@ def test_the_marker_went_through_the_replay_pod(aftermath):
 
 
 def test_no_raw_value_is_in_the_database(site, aftermath):
-    # It is only ever inside a receipt, and so is found only in hex.
-    control, dump = "observed_image_id", site.database.dump()
-
-    assert control not in dump
-    assert_raw_free("the database", dump, control)
+    # The control is only ever inside a receipt, which is stored compressed.
+    assert_raw_free("the database", site.database.dump(), control="observed_image_id")
 
 
 def test_no_raw_value_is_in_the_catalog_or_its_change_log(site, aftermath):

@@ -129,7 +129,10 @@ impl Publisher {
             metrics::counter!("glassbox_obligations_total", "duty" => duty.to_string(), "result" => result)
                 .increment(count as u64);
             if let Err(cause) = outcome {
-                tracing::warn!(%duty, count, "deferred: {cause}");
+                // A receipt that is held on arrival is mostly a moment behind its tag.
+                if duty != Duty::Tag || leases.iter().any(|lease| lease.attempts > 1) {
+                    tracing::warn!(%duty, count, "deferred: {cause}");
+                }
                 self.store.release(&leases, &cause).await?;
             } else {
                 let sealed = self.store.seal(&leases).await?;

@@ -1,5 +1,6 @@
 //! Counts by the hour, so that a chart of a month costs the same however many decisions it shows.
 
+use glassbox_dbom::Receipt;
 use jiff::Timestamp;
 
 use crate::sql::{Session, sql};
@@ -36,16 +37,15 @@ impl Store {
     }
 }
 
-/// Counts those of `runs` that have no receipt yet. A correction is not another decision.
-pub(crate) async fn count_new(session: &mut Session, runs: Vec<(i64, Timestamp)>) -> Result<(), Error> {
+/// Counts decisions by their first receipts.
+pub(crate) async fn count_decided(session: &mut Session, receipts: Vec<&Receipt>) -> Result<(), Error> {
     sql(format!(
         "INSERT INTO activity (hour, series, shard, decisions) SELECT hour, $1, $2, count(*) FROM {{batch}}
-         WHERE (SELECT min(run) FROM receipts WHERE run = batch.seq) IS NULL GROUP BY hour ORDER BY hour {ADD}"
+         WHERE true GROUP BY hour ORDER BY hour {ADD}"
     ))
     .bind(Series::Decided)
-    .bind(runs.first().map(|(seq, _)| seq % SHARDS))
-    .column("seq", runs.iter().map(|(seq, _)| *seq))
-    .column("hour", runs.iter().map(|(_, time)| time.as_millisecond().div_euclid(HOUR) * HOUR))
+    .bind(receipts.first().map(|receipt| i64::from(receipt.id().0.0[0]) % SHARDS))
+    .column("hour", receipts.iter().map(|it| it.payload().run.time().as_millisecond().div_euclid(HOUR) * HOUR))
     .run(session)
     .await
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use crate::sql::{Json, Session, sql};
+use crate::sql::{Json, Packed, Session, sql};
 use crate::{Error, Store};
 
 const RUNS_PER_PAGE: usize = 200;
@@ -193,7 +193,7 @@ async fn decisions(session: &mut Session, runs: &[i64]) -> Result<Vec<Extract>, 
     .all::<(Name, ReceiptId, ReceiptId, _)>(session)
     .await?;
     let (mut page, mut receipts) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-    for (run_id, current, id, Json(document)) in rows {
+    for (run_id, current, id, Packed(document)) in rows {
         receipts.entry((run_id, current)).or_default().push(id.to_string());
         page.push(Extract::stored("receipt", &id, document));
     }

@@ -11,7 +11,8 @@ use glassbox_materiality::{Assessment, CampaignId, Reason, Reliance, State};
 use glassbox_replay::QuarantineName;
 
 use crate::sql::{Json, Session, sql};
-use crate::{Duty, Error, obligations, standings, uses};
+use crate::standings::{self, News, Touched};
+use crate::{Duty, Error, obligations, retags, uses};
 
 /// A campaign, by its row and by its id.
 pub(crate) type CampaignKey = (i64, CampaignId);
@@ -60,7 +61,7 @@ impl Hit {
 /// What one transaction has done to findings, and so owes.
 #[derive(Default)]
 pub(crate) struct Ledger {
-    runs: BTreeSet<i64>,
+    touched: Touched,
     campaigns: BTreeSet<Digest>,
     holds: BTreeSet<(CampaignKey, Name)>,
 }
@@ -127,12 +128,12 @@ impl Ledger {
 
     /// Owes a fresh look at the tags of runs whose findings are as they were.
     pub fn retag(&mut self, runs: impl IntoIterator<Item = i64>) {
-        self.runs.extend(runs);
+        self.touched.extend(runs.into_iter().map(|run| (run, None)));
     }
 
     /// Owes the writeback and the routing of all that was done.
     pub async fn close(self, session: &mut Session) -> Result<(), Error> {
-        request_writeback(session, Vec::from_iter(self.runs), Vec::from_iter(self.campaigns)).await?;
+        request_writeback(session, self.touched, Vec::from_iter(self.campaigns)).await?;
         let routed: Vec<_> = self.holds.iter().map(|((_, id), _)| id.0).collect();
         obligations::request_once(session, Duty::Routing, routed, Duration::ZERO).await?;
         sql("INSERT INTO quarantines (name, campaign, agent, as_of) SELECT name, campaign, agent, {now} FROM {batch}
@@ -170,7 +171,9 @@ impl Ledger {
         for hit in hits() {
             let [open, released] = [true, false].map(|open| added.contains(&(hit.campaign.0, hit.run, open)));
             if open || released {
-                self.note(hit.campaign, [(hit.run,)]);
+                let news = News { campaign: hit.campaign.0, agent: hit.agent.clone(), reason: hit.assessment.reason };
+                self.touched.entry(hit.run).and_modify(|more| *more = None).or_insert((!released).then_some(news));
+                self.campaigns.insert(hit.campaign.1.0);
                 self.holds.insert((hit.campaign, hit.agent.clone()));
             }
             binding.extend(open.then_some((hit.campaign, hit.run)));
@@ -198,7 +201,7 @@ impl Ledger {
 
     fn note(&mut self, (_, id): CampaignKey, runs: impl IntoIterator<Item = (i64,)>) {
         for (run,) in runs {
-            self.runs.insert(run);
+            self.touched.insert(run, None);
             self.campaigns.insert(id.0);
         }
     }
@@ -208,13 +211,13 @@ const WITHDRAW: &str = "INSERT INTO withdrawals (campaign, run, basis, revision,
                         SELECT campaign, run, basis, revision, generation FROM {batch} CROSS JOIN verdicts
                         WHERE campaign = $1 AND run = batch.subject AND basis = batch.ground";
 
-/// Owes a fresh look at the tag of every receipt of `runs`, and at the incidents of `campaigns`.
+/// Owes a fresh look at the tag of every receipt of the `touched` runs, and at the incidents of `campaigns`.
 pub(crate) async fn request_writeback(
     session: &mut Session,
-    runs: Vec<i64>,
+    touched: Touched,
     campaigns: Vec<Digest>,
 ) -> Result<(), Error> {
-    obligations::request_tags(session, &runs).await?;
+    retags::request(session, touched.keys().copied()).await?;
     obligations::request(session, Duty::Incident, campaigns).await?;
-    standings::refresh(session, runs.into_iter().collect()).await
+    standings::refresh(session, touched).await
 }

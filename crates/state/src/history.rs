@@ -89,12 +89,18 @@ impl Store {
 
     /// The obligation of one duty to one subject, if it was ever owed.
     pub async fn work(&self, duty: Duty, subject: Digest) -> Result<Option<Work>, Error> {
+        let session = &mut self.pool.reader().await?;
+        // First, since a tag that is owed moves from this table to the other.
+        let noted = sql("SELECT run FROM retags WHERE run = (SELECT run FROM receipts WHERE id = $1) LIMIT 1");
+        let noted = duty == Duty::Tag && noted.bind(subject).first::<(i64,)>(session).await?.is_some();
         let row = sql("SELECT wanted - done, attempts, sealed_at, last_error FROM obligations
                        WHERE duty = $1 AND subject = $2")
         .bind(duty)
         .bind(subject)
-        .first::<(i64, _, _, _)>(&mut self.pool.reader().await?)
+        .first::<(i64, _, _, _)>(session)
         .await?;
-        Ok(row.map(|(owed, attempts, sealed_at, last_error)| Work { open: owed > 0, attempts, sealed_at, last_error }))
+        let work =
+            |(owed, attempts, sealed_at, last_error)| Work { open: noted || owed > 0, attempts, sealed_at, last_error };
+        Ok(row.or(noted.then(Default::default)).map(work))
     }
 }

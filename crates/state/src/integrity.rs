@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 use crate::receipts::asset_key;
-use crate::sql::{Json, sql};
+use crate::sql::{Packed, sql};
 use crate::{Duty, Entry, Error, Store};
 
 const PAGE: usize = 200;
@@ -144,10 +144,10 @@ impl<F: FnMut(Flaw)> Inspection<'_, F> {
                           FROM {batch} CROSS JOIN receipts JOIN runs ON seq = run WHERE id = batch.own AND receipt = id")
         .column("own", reads.keys().map(|(id, _)| *id))
         .column("key", reads.keys().map(|(_, key)| key.clone()))
-        .all::<(ReceiptId, Vec<u8>, Option<Json<Reliance>>)>(session)
+        .all::<(ReceiptId, Vec<u8>, Option<Packed<Reliance>>)>(session)
         .await?;
-        let differs = |(id, key, stored): (_, _, Option<Json<Reliance>>)| {
-            stored.is_none_or(|Json(stored)| stored != *reads[&(id, key)]).then_some(id)
+        let differs = |(id, key, stored): (_, _, Option<Packed<Reliance>>)| {
+            stored.is_none_or(|Packed(stored)| stored != *reads[&(id, key)]).then_some(id)
         };
         let unindexed: HashSet<_> = stored.into_iter().filter_map(differs).collect();
         unindexed.into_iter().map(Flaw::Unindexed).for_each(&mut self.found);

@@ -31,6 +31,7 @@ mod recoveries;
 mod releases;
 mod repairs;
 mod restores;
+mod retags;
 mod reviews;
 mod roles;
 mod scan;

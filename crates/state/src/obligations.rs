@@ -81,33 +81,38 @@ pub(crate) struct Cursor {
     pub after: i64,
 }
 
-const LEASE: &str = "UPDATE obligations SET fence = fence + 1, attempts = attempts + 1, leased_until = {now} + $2";
+const LEASE: &str = "UPDATE obligations SET fence = fence + 1, attempts = attempts + 1, leased_until = {now} + $1";
 
 impl Store {
     /// Leases up to `limit` obligations, oldest first. A live lease is never taken.
     pub async fn claim(&self, duty: Duty, due: Due, limit: usize, term: Duration) -> Result<Vec<Lease>, Error> {
+        if duty == Duty::Tag {
+            self.unfold_retags(limit).await?;
+        }
         // Joined on the whole key. Given the duty apart, PostgreSQL would scan all of one that its statistics lack.
         let statement = sql(format!(
             "WITH free AS MATERIALIZED (
                  SELECT duty, subject FROM obligations
-                 WHERE duty = $1 AND done < wanted AND due_at <= {{now}} + $3 AND leased_until <= {{now}}
+                 WHERE duty = $2 AND done < wanted AND due_at <= {{now}} + $3 AND leased_until <= {{now}}
                  ORDER BY due_at LIMIT $4 {{skip_locked}})
              {LEASE} WHERE (duty, subject) IN (SELECT duty, subject FROM free)
              RETURNING subject, fence, wanted, attempts"
         ));
         let ahead = if due == Due::Now { Duration::ZERO } else { Duration::MAX };
-        let statement = statement.bind(duty).bind(term).bind(ahead).bind(limit);
+        let statement = statement.bind(term).bind(duty).bind(ahead).bind(limit);
         Ok(leases(duty, term, statement.all(&mut self.pool.writer().await?).await?))
     }
 
     /// Leases those of `subjects` that are open and not leased, due or not.
     pub async fn claim_these(&self, duty: Duty, subjects: &[Digest], term: Duration) -> Result<Vec<Lease>, Error> {
+        // The sum keeps the planner from walking all that is open.
         let statement = sql(format!(
-            "{LEASE} WHERE duty = $1 AND subject IN (SELECT id FROM {{batch}})
-                 AND done < wanted AND leased_until <= {{now}}
+            "{LEASE} WHERE (duty, subject) IN (SELECT kind, id FROM {{batch}})
+                 AND done + 0 < wanted AND leased_until <= {{now}}
              RETURNING subject, fence, wanted, attempts"
         ));
-        let statement = statement.bind(duty).bind(term).column("id", subjects.iter().copied());
+        let statement = statement.bind(term).column("kind", subjects.iter().map(|_| duty));
+        let statement = statement.column("id", subjects.iter().copied());
         Ok(leases(duty, term, statement.all(&mut self.pool.writer().await?).await?))
     }
 
@@ -156,8 +161,8 @@ impl Store {
     /// Those of `subjects` whose obligation is sealed.
     pub async fn sealed(&self, duty: Duty, subjects: &[Digest]) -> Result<HashSet<Digest>, Error> {
         let rows = sql("SELECT subject FROM obligations
-                        WHERE duty = $1 AND subject IN (SELECT id FROM {batch}) AND done >= wanted")
-        .bind(duty)
+                        WHERE (duty, subject) IN (SELECT kind, id FROM {batch}) AND done >= wanted")
+        .column("kind", subjects.iter().map(|_| duty))
         .column("id", subjects.iter().copied())
         .all(&mut self.pool.reader().await?)
         .await?;
@@ -166,8 +171,10 @@ impl Store {
 
     /// What is open of each duty.
     pub async fn backlog(&self) -> Result<Vec<Backlog>, Error> {
-        let rows = sql("SELECT duty, count(*), {now} - min(opened_at), max(last_error)
-                        FROM obligations WHERE done < wanted GROUP BY duty")
+        let rows = sql("SELECT duty, count(*), {now} - min(opened_at), max(last_error) FROM (
+                            SELECT duty, opened_at, last_error FROM obligations WHERE done < wanted
+                            UNION ALL SELECT $1, opened_at, NULL FROM retags WHERE run > 0) AS owed GROUP BY duty")
+        .bind(Duty::Tag)
         .all::<(Duty, u64, i64, Option<String>)>(&mut self.pool.reader().await?)
         .await?;
         let mut open: HashMap<_, _> =
@@ -191,17 +198,6 @@ pub(crate) async fn request(
          ON CONFLICT (duty, subject) DO UPDATE SET wanted = obligations.wanted + 1")
     .bind(duty)
     .column("id", subjects)
-    .run(session)
-    .await
-}
-
-/// As [`request`], for the tag of every receipt of `runs`.
-pub(crate) async fn request_tags(session: &mut Session, runs: &[i64]) -> Result<(), Error> {
-    sql("INSERT INTO obligations (duty, subject, due_at)
-         SELECT $1, id, {now} FROM receipts WHERE run IN (SELECT seq FROM {batch}) ORDER BY 2
-         ON CONFLICT (duty, subject) DO UPDATE SET wanted = obligations.wanted + 1")
-    .bind(Duty::Tag)
-    .column("seq", runs.iter().copied())
     .run(session)
     .await
 }

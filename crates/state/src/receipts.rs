@@ -10,7 +10,7 @@ use glassbox_materiality::subjects::{self, DecisionRef};
 use glassbox_materiality::{Influence, Reliance, Standing, State};
 use jiff::Timestamp;
 
-use crate::sql::{Json, Session, sql};
+use crate::sql::{Json, Packed, Session, pack, sql, unpack};
 use crate::{Duty, Error, Lease, Staged, Store, activity, arrivals, obligations, staging, watchlist};
 
 /// A signed receipt, with all that is stored of it worked out before any lock is taken.
@@ -68,7 +68,7 @@ impl Entry {
         // To the millisecond, as the scan will find it.
         let ended_at = Timestamp::from_millisecond(run.time().as_millisecond()).unwrap_or(Timestamp::MIN);
         let itself = (subjects::agent(&agent.id), Reliance::on_itself(&run.run_id, ended_at, claims.corrected_for));
-        let (body, origin) = (receipt.to_json(), receipt.id().0.0.into());
+        let (body, origin) = (pack(&receipt.to_json()), receipt.id().0.0.into());
         Self { receipt, body, unproven: claims.unproven, index, uses, itself, revision: 0, origin, if_taken: None }
     }
 
@@ -116,11 +116,11 @@ impl Store {
         Ok(results)
     }
 
-    /// Signed receipts, byte for byte. Unknown ids are left out.
+    /// Signed receipts, byte for byte. Unknown ids are left out, and a damaged row gives no bytes.
     pub async fn receipt_bytes(&self, ids: &[ReceiptId]) -> Result<HashMap<ReceiptId, Vec<u8>>, Error> {
         let statement = sql("SELECT id, body FROM receipts WHERE id IN (SELECT wanted FROM {batch})");
         let rows = statement.column("wanted", ids.iter().copied()).all(&mut self.pool.reader().await?).await?;
-        Ok(rows.into_iter().collect())
+        Ok(rows.into_iter().map(|(id, body): (_, Vec<u8>)| (id, unpack(&body).unwrap_or_default())).collect())
     }
 }
 
@@ -132,23 +132,26 @@ pub(crate) async fn insert(session: &mut Session, entries: &[Entry], term: Durat
     let advanced = advance_runs(session, &by_run).await?;
     let fresh: Vec<(i64, &Entry)> = advanced.iter().map(|(seq, run_id)| (*seq, by_run[run_id])).collect();
 
-    activity::count_new(session, fresh.iter().map(|(seq, entry)| (*seq, entry.receipt.payload().run.time())).collect())
-        .await?;
-    let earlier = sql("INSERT INTO receipts (id, run, unproven, body, registered_at)
+    let stored = sql("INSERT INTO receipts (id, run, unproven, body, registered_at)
                        SELECT id, run, gaps, body, {now} FROM {batch} WHERE true ON CONFLICT DO NOTHING
-                       RETURNING (SELECT run FROM receipts r WHERE r.run = receipts.run AND r.id <> receipts.id LIMIT 1)")
+                       RETURNING run, (SELECT run FROM receipts r WHERE r.run = receipts.run AND r.id <> receipts.id LIMIT 1)")
     .column("id", fresh.iter().map(|(_, entry)| entry.receipt.id()))
     .column("run", fresh.iter().map(|(seq, _)| *seq))
     .column("gaps", fresh.iter().map(|(_, entry)| Json(&entry.unproven)))
     .column("body", fresh.iter().map(|(_, entry)| entry.body.clone()))
-    .all::<(Option<i64>,)>(session)
+    .all::<(i64, Option<i64>)>(session)
     .await?;
-    index_dependencies(session, &fresh).await?;
+    let corrected: BTreeSet<_> = stored.iter().filter_map(|(_, earlier)| *earlier).collect();
+    let first: BTreeSet<_> = stored.iter().map(|(run, _)| *run).filter(|run| !corrected.contains(run)).collect();
+    index_dependencies(session, &fresh, first.len() < fresh.len()).await?;
     index_uses(session, &fresh).await?;
     let ids: Vec<_> = fresh.iter().map(|(_, entry)| entry.receipt.id().0).collect();
     let leases = obligations::request_once(session, Duty::Receipt, ids, term).await?;
     watchlist::watch(session, fresh.iter().flat_map(|(_, entry)| entry.index.keys()).collect()).await?;
-    arrivals::assess_all(session, &fresh, &earlier.into_iter().filter_map(|(run,)| run).collect()).await?;
+    arrivals::assess_all(session, &fresh, &corrected).await?;
+    // Last, as others wait for these counts until the commit. A correction is not another decision.
+    let decided = fresh.iter().filter(|(run, _)| first.contains(run));
+    activity::count_decided(session, decided.map(|(_, entry)| &entry.receipt).collect()).await?;
 
     let mut leases: HashMap<_, _> = leases.into_iter().map(|lease| (ReceiptId(lease.subject), lease)).collect();
     let granted: Vec<_> = entries.iter().map(|entry| leases.remove(&entry.receipt.id())).collect();
@@ -186,17 +189,21 @@ async fn advance_runs(session: &mut Session, entries: &BTreeMap<&Name, &Entry>) 
     .await
 }
 
-async fn index_dependencies(session: &mut Session, fresh: &[(i64, &Entry)]) -> Result<(), Error> {
+async fn index_dependencies(session: &mut Session, fresh: &[(i64, &Entry)], revising: bool) -> Result<(), Error> {
+    // Looking for a conflict costs half as much again, and a run's first receipt can have none.
+    const REVISE: &str = "ON CONFLICT (asset, run) DO UPDATE SET revision = excluded.revision,
+                          reliance = excluded.reliance, first_read = excluded.first_read, last_read = excluded.last_read";
     let rows: Vec<_> =
         fresh.iter().flat_map(|(seq, entry)| entry.index.iter().map(|read| (*seq, entry.revision, read))).collect();
-    sql("INSERT INTO dependencies (asset, run, revision, reliance, first_read, last_read)
-         SELECT asset, run, revision, reliance, first_read, last_read FROM {batch} WHERE true
-         ON CONFLICT (asset, run) DO UPDATE SET revision = excluded.revision, reliance = excluded.reliance,
-             first_read = excluded.first_read, last_read = excluded.last_read")
+    sql(format!(
+        "INSERT INTO dependencies (asset, run, revision, reliance, first_read, last_read)
+         SELECT asset, run, revision, reliance, first_read, last_read FROM {{batch}} WHERE true {}",
+        if revising { REVISE } else { "" }
+    ))
     .column("asset", rows.iter().map(|(.., (asset, _))| asset_key(asset)))
     .column("run", rows.iter().map(|(seq, ..)| *seq))
     .column("revision", rows.iter().map(|(_, revision, _)| *revision))
-    .column("reliance", rows.iter().map(|(.., (_, reliance))| Json(reliance)))
+    .column("reliance", rows.iter().map(|(.., (_, reliance))| Packed(reliance)))
     .column("first_read", rows.iter().map(|(.., (_, reliance))| reliance.since().unwrap_or(Timestamp::MIN)))
     .column("last_read", rows.iter().map(|(.., (_, reliance))| reliance.until().unwrap_or(Timestamp::MAX)))
     .run(session)

@@ -79,7 +79,8 @@ impl Store {
         let row = sql("SELECT
                 count(*) FILTER (WHERE (SELECT done FROM obligations WHERE duty = $2 AND subject = s.successor) = 0),
                 count(*) FILTER (WHERE (SELECT done FROM obligations WHERE duty = $3 AND subject = s.id) = 0),
-                count(*) FILTER (WHERE (SELECT wanted - done FROM obligations WHERE duty = $4 AND subject = s.source) > 0),
+                count(*) FILTER (WHERE (SELECT wanted - done FROM obligations WHERE duty = $4 AND subject = s.source) > 0
+                    OR (SELECT min(run) FROM retags WHERE run = s.run) IS NOT NULL),
                 (SELECT max(generation) FROM replays WHERE approval = $1)
                     - (SELECT done FROM obligations JOIN approvals ON subject = campaign WHERE duty = $5 AND id = $1),
                 (SELECT last_error FROM obligations WHERE duty = $6 AND subject = $1)
@@ -197,7 +198,7 @@ async fn supersede(
     obligations::request_once(session, Duty::Supersession, ids, Duration::ZERO).await?;
 
     let touched: Vec<_> = links.iter().flat_map(|(source, _)| &source.findings).map(|it| it.campaign.0).collect();
-    findings::request_writeback(session, links.iter().map(|(source, _)| source.run).collect(), touched).await?;
+    findings::request_writeback(session, links.iter().map(|(source, _)| (source.run, None)).collect(), touched).await?;
     Ok(outcomes)
 }
 

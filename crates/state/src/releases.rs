@@ -41,7 +41,8 @@ impl Store {
         }
         let detail = format!("{} decisions, by {}: {}", runs.len(), waiver.approvers().join(", "), terms.reason);
         let campaigns = Vec::from_iter((!runs.is_empty()).then_some(terms.campaign.0));
-        findings::request_writeback(&mut session, runs.into_iter().map(|(run,)| run).collect(), campaigns).await?;
+        findings::request_writeback(&mut session, runs.into_iter().map(|(run,)| (run, None)).collect(), campaigns)
+            .await?;
         audit::record(&mut session, terms.campaign.to_string(), "RELEASED", detail).await?;
         session.commit().await.map(Ok)
     }

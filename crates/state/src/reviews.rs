@@ -5,7 +5,7 @@ use std::time::Duration;
 use glassbox_dbom::Digest;
 
 use crate::sql::sql;
-use crate::{Duty, Error, Store, obligations};
+use crate::{Duty, Error, Store, obligations, retags};
 
 impl Store {
     /// Owes a look at the incident and the tags of each campaign that still holds something, and whose
@@ -27,7 +27,7 @@ impl Store {
             // Each statement commits alone, so that no new finding waits long behind it.
             let runs: Vec<_> = held.into_iter().map(|(run,)| run).collect();
             for runs in runs.chunks(5000) {
-                obligations::request_tags(&mut self.pool.writer().await?, runs).await?;
+                retags::request(&mut self.pool.writer().await?, runs.iter().copied()).await?;
             }
             obligations::request(&mut self.pool.writer().await?, Duty::Incident, [id]).await?;
         }

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use crate::findings::{self, CampaignKey, Ledger, Reader};
 use crate::obligations::Cursor;
 use crate::receipts::asset_key;
-use crate::sql::{Json, Session, sql};
+use crate::sql::{Json, Packed, Session, sql};
 use crate::{Duty, Error, Lease, Store, audit, obligations, targets, uses};
 
 /// The runs that a verdict on one target has to be given on.
@@ -97,7 +97,7 @@ impl Scan {
         .await?;
         Ok(rows
             .into_iter()
-            .map(|(run, revision, agent, Json(reliance))| Reader { run, revision, agent, reliance })
+            .map(|(run, revision, agent, Packed(reliance))| Reader { run, revision, agent, reliance })
             .collect())
     }
 

@@ -3,20 +3,38 @@
 //! It is brought up to date in each transaction that adds or settles a finding. Lists and counts read it.
 //! Whether one decision is held, released or recovered is always read from the verdicts.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use glassbox_dbom::Name;
 use glassbox_materiality::{CampaignId, Reason, Settlement};
 
 use crate::findings::SEVERITIES;
 use crate::sql::{Json, Session, sql};
-use crate::{Error, Finding, Series, Store, activity, decisions};
+use crate::{Error, Series, Store, activity, decisions};
 
 /// Stands for every campaign at once.
 const OVERALL: i64 = 0;
 
 /// How a run is counted: overall first, and then by each campaign that has hit it.
 type Counted = Vec<(i64, Reason, Settlement)>;
+
+/// The runs whose findings have changed, each with its news if that is all of the change.
+pub(crate) type Touched = BTreeMap<i64, Option<News>>;
+
+/// One new finding, which is open.
+pub(crate) struct News {
+    pub campaign: i64,
+    pub agent: Name,
+    pub reason: Reason,
+}
+
+/// A run that may have to be counted otherwise.
+struct Move {
+    run: i64,
+    agent: Name,
+    before: Counted,
+    after: Counted,
+}
 
 /// How many of an agent's decisions were hit for one reason, and have come to one end.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -56,57 +74,78 @@ impl Store {
     }
 }
 
-/// Counts `runs` as they now stand, in place of how they were last counted.
-pub(crate) async fn refresh(session: &mut Session, runs: BTreeSet<i64>) -> Result<(), Error> {
-    let known = sql("SELECT seq, agent, (SELECT counted FROM standings WHERE run = seq) FROM runs
-                     WHERE seq IN (SELECT wanted FROM {batch})")
-    .column("wanted", runs.iter().copied())
-    .all::<(i64, Name, Option<Json<Counted>>)>(session)
-    .await?;
-    let findings = decisions::findings(session, runs).await?;
-
-    let (mut moved, mut events, mut deltas) = (Vec::new(), Vec::new(), BTreeMap::<_, i64>::new());
-    for (run, agent, before) in known {
-        let before = before.map(|Json(counted)| counted).unwrap_or_default();
-        let after = counted(findings.get(&run).map_or(&[], Vec::as_slice));
-        if before == after {
-            continue;
-        }
-        for (entries, step) in [(&before, -1), (&after, 1)] {
+/// Counts runs as they now stand, in place of how they were last counted.
+pub(crate) async fn refresh(session: &mut Session, touched: Touched) -> Result<(), Error> {
+    let mut moved = moves(session, touched).await?;
+    moved.retain(|it| it.before != it.after);
+    let mut deltas = BTreeMap::<_, i64>::new();
+    for Move { agent, before, after, .. } in &moved {
+        for (entries, step) in [(before, -1), (after, 1)] {
             for &(campaign, reason, settlement) in entries {
-                *deltas.entry((campaign, agent.clone(), reason, settlement)).or_default() += step;
+                *deltas.entry((campaign, agent, reason, settlement)).or_default() += step;
             }
         }
-        events.extend(event(&before, &after));
-        moved.push((run, after));
     }
     deltas.retain(|_, delta| *delta != 0);
 
     sql("INSERT INTO standings (run, severity, counted) SELECT run, severity, counted FROM {batch} WHERE true
          ON CONFLICT (run) DO UPDATE SET severity = excluded.severity, counted = excluded.counted")
-    .column("run", moved.iter().map(|(run, _)| *run))
-    .column("severity", moved.iter().map(|(_, counted)| severity(counted)))
-    .column("counted", moved.iter().map(|(_, counted)| Json(counted)))
+    .column("run", moved.iter().map(|it| it.run))
+    .column("severity", moved.iter().map(|it| severity(&it.after)))
+    .column("counted", moved.iter().map(|it| Json(&it.after)))
     .run(session)
     .await?;
     sql("INSERT INTO shares (campaign, agent, reason, settlement, decisions)
          SELECT campaign, agent, reason, settlement, delta FROM {batch} WHERE true
          ON CONFLICT (campaign, agent, reason, settlement) DO UPDATE SET decisions = shares.decisions + excluded.decisions")
     .column("campaign", deltas.keys().map(|(campaign, ..)| *campaign))
-    .column("agent", deltas.keys().map(|(_, agent, ..)| agent.clone()))
+    .column("agent", deltas.keys().map(|&(_, agent, ..)| agent.clone()))
     .column("reason", deltas.keys().map(|(.., reason, _)| *reason))
     .column("settlement", deltas.keys().map(|(.., settlement)| *settlement))
     .column("delta", deltas.values().copied())
     .run(session)
     .await?;
-    activity::count_now(session, events).await
+    activity::count_now(session, moved.iter().filter_map(|it| event(&it.before, &it.after)).collect()).await
 }
 
-fn counted(findings: &[Finding]) -> Counted {
-    let rank = |it: &&Finding| (it.settlement == Settlement::Open, it.settlement, it.assessment.reason);
-    let overall = findings.iter().max_by_key(rank).map(|worst| (OVERALL, worst));
-    let each = overall.into_iter().chain(findings.iter().map(|finding| (finding.campaign_seq, finding)));
-    each.map(|(campaign, finding)| (campaign, finding.assessment.reason, finding.settlement)).collect()
+/// A campaign's first finding on a run is simply added. After any other change, the run's verdicts are read.
+async fn moves(session: &mut Session, touched: Touched) -> Result<Vec<Move>, Error> {
+    let known = sql("SELECT run, counted FROM standings WHERE run IN (SELECT wanted FROM {batch})")
+        .column("wanted", touched.keys().copied())
+        .all::<(i64, Json<Counted>)>(session)
+        .await?;
+    let mut known: HashMap<_, _> = known.into_iter().map(|(run, Json(counted))| (run, counted)).collect();
+    let (mut moves, mut others) = (Vec::new(), BTreeMap::new());
+    for (run, news) in touched {
+        let before = known.remove(&run).unwrap_or_default();
+        match news.filter(|news| before.iter().all(|(campaign, ..)| *campaign != news.campaign)) {
+            Some(News { campaign, agent, reason }) => {
+                let after = counted(before.iter().skip(1).copied().chain([(campaign, reason, Settlement::Open)]));
+                moves.push(Move { run, agent, before, after });
+            }
+            None => drop(others.insert(run, before)),
+        }
+    }
+
+    let agents = sql("SELECT seq, agent FROM runs WHERE seq IN (SELECT wanted FROM {batch})");
+    let agents = agents.column("wanted", others.keys().copied()).all::<(i64, Name)>(session).await?;
+    let findings = decisions::findings(session, others.keys().copied().collect()).await?;
+    for (run, agent) in agents {
+        let each = findings.get(&run).into_iter().flatten();
+        let after = counted(each.map(|it| (it.campaign_seq, it.assessment.reason, it.settlement)));
+        moves.push(Move { run, agent, before: others.remove(&run).unwrap_or_default(), after });
+    }
+    Ok(moves)
+}
+
+/// From the worst finding of each campaign.
+fn counted(each: impl Iterator<Item = (i64, Reason, Settlement)>) -> Counted {
+    let mut counted: Counted = each.collect();
+    let worst =
+        counted.iter().max_by_key(|&&(_, reason, settlement)| (settlement == Settlement::Open, settlement, reason));
+    counted.extend(worst.map(|&(_, reason, settlement)| (OVERALL, reason, settlement)));
+    counted.sort_unstable();
+    counted
 }
 
 fn severity(counted: &Counted) -> Option<usize> {

@@ -13,6 +13,12 @@ use crate::sql::{Engine, Pool, sql};
 /// How long to wait for a connection, or for another process's write, before calling it an outage.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+const JUST_NOW: Duration = Duration::from_millis(50);
+
+/// Plans are kept, and one made while a table was small would go on scanning it as it grew. A bitmap scan
+/// never marks an index entry dead, and so would visit every sealed obligation until the next vacuum.
+const PLANNER: &str = "SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off";
+
 /// Where the database is.
 #[derive(Clone)]
 pub enum Location {
@@ -119,10 +125,16 @@ async fn postgres(dsn: &str) -> Result<Engine, Error> {
         migrator.run_direct(None, &mut connection, false).await?;
     }
     sqlx::Connection::close(connection).await?;
-    // Plans are kept. One made while a table was small would go on scanning it as it grew.
     let pool = PgPoolOptions::new().acquire_timeout(PATIENCE).after_connect(|connection, _| {
-        Box::pin(async {
-            sqlx::Executor::execute(connection, "SET jit = off; SET enable_seqscan = off").await.map(drop)
+        Box::pin(async { sqlx::Executor::execute(connection, PLANNER).await.map(drop) })
+    });
+    // A connection that has just answered need not be asked whether it is alive.
+    let pool = pool.test_before_acquire(false).before_acquire(|connection, used| {
+        Box::pin(async move {
+            if used.idle_for > JUST_NOW {
+                sqlx::Connection::ping(connection).await?;
+            }
+            Ok(true)
         })
     });
     Ok(Engine::Postgres(pool.connect_lazy_with(options)))
@@ -137,7 +149,9 @@ async fn sqlite(path: &Path) -> Result<Engine, Error> {
         .busy_timeout(PATIENCE);
     let pool = || SqlitePoolOptions::new().acquire_timeout(PATIENCE);
     // With one connection, this process's writers queue in order and do not poll the file's lock.
-    let writer = pool().max_connections(1).connect_with(options.clone()).await?;
+    // Ids are random, so a batch touches hundreds of index pages: more than the default cache and log hold.
+    let roomy = options.clone().pragma("cache_size", "-16384").pragma("wal_autocheckpoint", "10000");
+    let writer = pool().max_connections(1).connect_with(roomy).await?;
     sqlx::migrate!("../../migrations/sqlite").run(&writer).await?;
     Ok(Engine::Sqlite { writer, readers: pool().max_connections(4).connect_lazy_with(options.read_only(true)) })
 }

@@ -1,8 +1,15 @@
 """A string that is put in every raw value, and the search for it."""
 
+import sqlite3
 from base64 import b64encode
+from contextlib import closing
+from pathlib import Path
+
+import zstandard
 
 MARKER = "RAWVALUE7f3a9c"
+
+DICTIONARY = Path(__file__).parents[3] / "migrations" / "dictionary.txt"
 
 
 def spellings(text):
@@ -17,8 +24,23 @@ def holds(content, text):
     return any(spelling in content for spelling in spellings(text))
 
 
+def unpacked(rows):
+    """What the compressed cells of a database's rows hold."""
+    reader = zstandard.ZstdDecompressor(zstandard.ZstdCompressionDict(DICTIONARY.read_bytes()))
+    cells = (bytes(cell) for row in rows for cell in row if isinstance(cell, bytes | memoryview))
+    return b"".join(reader.decompress(it) for it in cells if it.startswith(zstandard.FRAME_HEADER))
+
+
 def files(paths):
-    return b"".join(path.read_bytes() for path in paths if path.is_file())
+    """Their bytes, and what is compressed in any that is GlassBox's database."""
+    paths = [path for path in paths if path.is_file()]
+    content = b"".join(path.read_bytes() for path in paths)
+    for path in (it for it in paths if it.name == "state.sqlite3"):
+        with closing(sqlite3.connect(path)) as database:
+            tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+            for (table,) in tables.fetchall():
+                content += unpacked(database.execute(f"SELECT * FROM {table}"))
+    return content
 
 
 def assert_raw_free(place, content, control):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psycopg2
 
+from harness.marker import unpacked
 from harness.process import glassbox
 
 PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda it: int(it.parent.name))
@@ -86,10 +87,10 @@ class Database:
         return glassbox("migrate", *flags, env={"GLASSBOX_STATE_POSTGRES_DSN": self.dsn}, **options)
 
     def dump(self):
-        """Every row of every table, with bytes in hex."""
+        """Every row of every table, with bytes in hex, and then what is compressed in them."""
         tables = query(self.dsn, "SELECT relid::regclass::text FROM pg_stat_user_tables")
-        rows = (query(self.dsn, f"SELECT it::text FROM {table} it") for (table,) in tables)
-        return "\n".join(text for table in rows for (text,) in table)
+        rows = [row for (it,) in tables for row in query(self.dsn, f"SELECT t::text, * FROM {it} t")]
+        return "\n".join(row[0] for row in rows) + unpacked(rows).decode()
 
     def set_read_only(self, read_only):
         """As a primary is after a failover. Sessions are ended, since they keep their settings."""

@@ -10,6 +10,7 @@
 //! | `{batch}` | A table called `batch`, sent with the statement, so that many rows cost one round trip |
 
 mod engine;
+mod packed;
 mod session;
 mod tables;
 mod value;
@@ -22,11 +23,12 @@ use sqlx::AssertSqlSafe;
 use sqlx::postgres::PgArguments;
 use sqlx::sqlite::SqliteArguments;
 
+pub(crate) use self::packed::{Packed, pack, unpack};
 use self::session::Connection;
 pub(crate) use self::session::{Engine, Pool, Session};
 pub(crate) use self::tables::Tables;
 use self::value::{Argument, Column, FromRow, Row};
-pub(crate) use self::value::{Json, Parameter};
+pub(crate) use self::value::{Field, Json, Parameter};
 use crate::Error;
 
 /// A server that has vanished closes no connection, and the driver would wait for it for ever.

@@ -8,7 +8,7 @@ use glassbox_dbom::TraceId;
 use jiff::Timestamp;
 
 use super::{record_refusals, unreadable};
-use crate::sql::{Json, sql};
+use crate::sql::{Packed, sql};
 use crate::{Error, Store};
 
 /// A staged trace that has had no new span for a while.
@@ -58,7 +58,7 @@ impl Store {
         let mut fragments = HashMap::<TraceId, Vec<Fragment>>::new();
         let mut damaged = HashSet::new();
         for (trace, body) in bodies {
-            match unreadable::read(&body) {
+            match unreadable::read(body) {
                 Some(fragment) => fragments.entry(trace).or_default().push(fragment),
                 None => drop(damaged.insert(trace)),
             }
@@ -89,7 +89,7 @@ impl Store {
         sql("INSERT INTO expired_traces (trace_id, body) SELECT trace, remains FROM {batch} WHERE true
              ON CONFLICT (trace_id) DO UPDATE SET body = excluded.body")
         .column("trace", remains.iter().map(|fragment| fragment.trace_id))
-        .column("remains", remains.iter().map(Json))
+        .column("remains", remains.iter().map(Packed))
         .run(&mut session)
         .await?;
         let unfinished: Vec<_> = gone.iter().flat_map(|trace| trace.unfinished()).collect();

@@ -7,7 +7,7 @@ use glassbox_dbom::{Digest, TraceId};
 
 use super::{Growth, Staged};
 use crate::Error;
-use crate::sql::{Json, Session, sql};
+use crate::sql::{Packed, Session, sql};
 
 /// Up to this many spans, reading a trace whole costs less than indexing it.
 pub(super) const LONG_TRACE: usize = 128;
@@ -21,12 +21,12 @@ pub(super) async fn extend(
     let lengthened = growth.iter().filter(|(_, it)| it.before <= LONG_TRACE && it.after > LONG_TRACE);
     let whole = sql("SELECT body, digest FROM fragments WHERE trace_id IN (SELECT trace FROM {batch})")
         .column("trace", lengthened.map(|(trace, _)| *trace))
-        .all::<(Json<Fragment>, Digest)>(session)
+        .all::<(Packed<Fragment>, Digest)>(session)
         .await?;
     let added = new.iter().filter(|it| growth[&it.fragment.trace_id].before > LONG_TRACE);
     let fragments = whole
         .iter()
-        .map(|(Json(fragment), digest)| (fragment, *digest))
+        .map(|(Packed(fragment), digest)| (fragment, *digest))
         .chain(added.map(|it| (&it.fragment, it.digest)));
     let rows: Vec<_> = fragments.flat_map(|(it, digest)| it.keys().into_iter().map(move |key| (key, digest))).collect();
     sql("INSERT INTO fragment_keys (trace_id, number, digest)
@@ -42,7 +42,7 @@ pub(super) async fn extend(
 pub(super) async fn search(session: &mut Session, staged: &[Staged], found: &mut Vec<Fragment>) -> Result<(), Error> {
     let long = sql("SELECT trace_id FROM traces WHERE trace_id IN (SELECT trace FROM {batch}) AND spans > $1")
         .bind(LONG_TRACE)
-        .column("trace", staged.iter().map(|it| it.fragment.trace_id))
+        .column("trace", staged.iter().filter(|it| !it.opens_trace).map(|it| it.fragment.trace_id))
         .all(session)
         .await?;
     let long: HashSet<TraceId> = long.into_iter().map(|(trace,)| trace).collect();
@@ -50,7 +50,7 @@ pub(super) async fn search(session: &mut Session, staged: &[Staged], found: &mut
     for fragment in found.iter().filter(|fragment| long.contains(&fragment.trace_id)) {
         search.add(fragment);
     }
-    for Staged { fragment, digest } in staged.iter().filter(|it| long.contains(&it.fragment.trace_id)) {
+    for Staged { fragment, digest, .. } in staged.iter().filter(|it| long.contains(&it.fragment.trace_id)) {
         search.start_from(fragment);
         read.insert(*digest);
     }
@@ -71,7 +71,7 @@ pub(super) async fn search(session: &mut Session, staged: &[Staged], found: &mut
         .column("id", listed.iter().map(|(_, digest)| *digest))
         .all(session)
         .await?;
-        for (Json(fragment),) in bodies {
+        for (Packed(fragment),) in bodies {
             search.add(&fragment);
             found.push(fragment);
         }

@@ -1,7 +1,7 @@
 //! Facts of spans, kept until no more of their trace is expected.
 //!
-//! Staging commits before the rest of a trace is read, so of two concurrent requests for one trace at
-//! least one sees the other. A short trace is read whole. A long one is indexed, and read in part.
+//! Requests are staged one at a time for each trace, and each then reads what was there before it.
+//! A short trace is read whole. A long one is indexed, and read in part.
 
 mod expiry;
 mod index;
@@ -18,7 +18,7 @@ pub use self::expiry::QuietTrace;
 use self::index::LONG_TRACE;
 pub use self::refusals::RecordedRefusal;
 pub(crate) use self::refusals::record_refusals;
-use crate::sql::{Json, Session, sql};
+use crate::sql::{Packed, Session, pack, sql};
 use crate::{Error, Store};
 
 /// A fragment that is in the database, or that was refused a place there and says so.
@@ -27,16 +27,19 @@ pub struct Staged {
     /// The fragment.
     pub fragment: Fragment,
     digest: Digest,
+    /// Whether its trace had no staged span before its own request.
+    opens_trace: bool,
 }
 
 impl Store {
     /// Makes fragments durable. Each stays uncompiled until [`Store::register`] is given it.
     /// Those of a trace that has sent more than `max_trace_spans` come back refused, and are not kept.
     pub async fn stage(&self, fragments: Vec<Fragment>, max_trace_spans: usize) -> Result<Vec<Staged>, Error> {
-        let bodies: Vec<_> =
-            fragments.iter().map(|it| serde_json::to_vec(it).expect("facts have string keys")).collect();
-        let staged = |(fragment, body)| Staged { fragment, digest: Digest::of(body) };
-        let staged: Vec<_> = fragments.into_iter().zip(&bodies).map(staged).collect();
+        let prepare = |fragment| {
+            let facts = serde_json::to_vec(&fragment).expect("facts have string keys");
+            (Staged { fragment, digest: Digest::of(&facts), opens_trace: false }, pack(&facts))
+        };
+        let (staged, bodies): (Vec<_>, _) = fragments.into_iter().map(prepare).unzip();
 
         let mut session = self.pool.transaction().await?;
         let new = insert(&mut session, &staged, bodies).await?;
@@ -49,7 +52,8 @@ impl Store {
 
         let excess: HashSet<_> = excess.iter().map(|it| it.digest).collect();
         let too_long = Defect::TraceTooLong(max_trace_spans);
-        let verdict = |Staged { fragment, digest }| Staged {
+        let verdict = |Staged { fragment, digest, .. }| Staged {
+            opens_trace: growth.get(&fragment.trace_id).is_some_and(|it| it.before == 0),
             fragment: if excess.contains(&digest) { fragment.refused(&too_long) } else { fragment },
             digest,
         };
@@ -60,19 +64,21 @@ impl Store {
     pub async fn staged_beside(&self, staged: &[Staged]) -> Result<Vec<Fragment>, Error> {
         let session = &mut self.pool.reader().await?;
         // One statement, so that a trace that expires meanwhile is seen in one form or the other.
-        let rows = sql("WITH known AS MATERIALIZED (SELECT trace, id FROM {batch})
+        let rows = sql("WITH known AS MATERIALIZED (SELECT trace, id, opens FROM {batch})
                         SELECT body, staged_at FROM fragments
                         WHERE trace_id IN (
-                            SELECT trace_id FROM traces WHERE trace_id IN (SELECT trace FROM known) AND spans <= $1)
+                            SELECT trace_id FROM traces
+                            WHERE trace_id IN (SELECT trace FROM known WHERE opens = 0) AND spans <= $1)
                         AND digest NOT IN (SELECT id FROM known)
                         UNION ALL SELECT body, 0 FROM expired_traces WHERE trace_id IN (SELECT trace FROM known)
                         ORDER BY 2")
         .bind(LONG_TRACE)
         .column("trace", staged.iter().map(|it| it.fragment.trace_id))
         .column("id", staged.iter().map(|it| it.digest))
+        .column("opens", staged.iter().map(|it| i64::from(it.opens_trace)))
         .all(session)
         .await?;
-        let mut fragments: Vec<_> = rows.into_iter().map(|(Json(fragment),)| fragment).collect();
+        let mut fragments: Vec<_> = rows.into_iter().map(|(Packed(fragment),)| fragment).collect();
         index::search(session, staged, &mut fragments).await?;
         Ok(fragments)
     }
@@ -87,8 +93,8 @@ impl Store {
         .await?;
         let (mut staged, mut damaged) = (Vec::new(), Vec::new());
         for (trace, body, digest) in rows {
-            match unreadable::read(&body) {
-                Some(fragment) => staged.push(Staged { fragment, digest }),
+            match unreadable::read(body) {
+                Some(fragment) => staged.push(Staged { fragment, digest, opens_trace: false }),
                 None => damaged.push(trace),
             }
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use glassbox_compiler::Fragment;
 use glassbox_dbom::{SpanId, TraceId};
 
-use crate::sql::sql;
+use crate::sql::{Field as _, Packed, sql};
 use crate::{Error, Store};
 
 const RETRY: Duration = Duration::from_mins(1);
@@ -22,7 +22,7 @@ impl Store {
         .all::<(TraceId, Vec<u8>)>(&mut session)
         .await?;
         let unreadable: HashSet<_> =
-            rows.into_iter().filter(|(_, body)| read(body).is_none()).map(|(trace, _)| trace).collect();
+            rows.into_iter().filter_map(|(trace, body)| read(body).is_none().then_some(trace)).collect();
         sql("UPDATE fragments SET staged_at = {now} + $1 WHERE compiled = 0 AND trace_id IN (SELECT trace FROM {batch})")
             .bind(RETRY)
             .column("trace", unreadable.iter().copied())
@@ -40,6 +40,6 @@ impl Store {
     }
 }
 
-pub(super) fn read(body: &[u8]) -> Option<Fragment> {
-    serde_json::from_slice(body).ok()
+pub(super) fn read(body: Vec<u8>) -> Option<Fragment> {
+    Packed::decode(Some(body)).map(|Packed(fragment)| fragment)
 }

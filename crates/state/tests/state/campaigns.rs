@@ -1,6 +1,6 @@
 use glassbox_materiality::State::{AtRisk, Stale, Unaffected};
 use glassbox_materiality::{ChangeKind, Reach, subjects};
-use glassbox_state::Duty;
+use glassbox_state::{Due, Duty};
 use glassbox_test_support::{Engine, at, dataset, decision, on_both_engines};
 
 use crate::fixtures::*;
@@ -8,6 +8,7 @@ use crate::fixtures::*;
 on_both_engines!(
     a_change_holds_the_readers_of_its_field_and_owes_their_writeback,
     a_change_that_hits_nothing_owes_nothing,
+    a_tag_is_owed_from_its_finding_until_a_look_that_followed_is_sealed,
     a_receipt_that_arrives_after_the_change_is_assessed,
     a_redelivered_change_is_harmless_after_more_receipts,
     a_decision_shows_its_worst_finding,
@@ -36,6 +37,26 @@ async fn a_change_holds_the_readers_of_its_field_and_owes_their_writeback(engine
     }
     let trail = store.audit_trail(retype(2).campaign()).await.unwrap();
     assert_eq!(trail.iter().map(|step| &*step.event).collect::<Vec<_>>(), ["CHANGE_RECORDED", "ASSESSED"]);
+}
+
+async fn a_tag_is_owed_from_its_finding_until_a_look_that_followed_is_sealed(engine: Engine) {
+    let (_database, store) = empty(engine).await;
+    let reader = register(&store, &decision("reader").reads(&amount(), at(1))).await;
+    let is_open = async || store.work(Duty::Tag, reader.0).await.unwrap().map(|work| work.open);
+    let claim = async || store.claim(Duty::Tag, Due::Now, 10, TERM).await.unwrap();
+    assert_eq!(is_open().await, None);
+
+    record(&store, &retype(2)).await;
+    assess(&store).await;
+    assert_eq!(is_open().await, Some(true));
+    let outdated = claim().await;
+    record(&store, &retype(3)).await;
+    assess(&store).await;
+    assert_eq!(store.seal(&outdated).await.unwrap(), [reader.0].into());
+    assert_eq!((is_open().await, owed(&store, Duty::Tag).await), (Some(true), 1));
+
+    store.seal(&claim().await).await.unwrap();
+    assert_eq!((is_open().await, owed(&store, Duty::Tag).await), (Some(false), 0));
 }
 
 async fn a_change_that_hits_nothing_owes_nothing(engine: Engine) {
