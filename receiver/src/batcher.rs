@@ -1,16 +1,22 @@
-//! Group commit. A request never waits for company: batches form only while earlier ones are busy.
+//! Group commit. A request waits for company only while other batches are busy, and then only a moment.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use glassbox_compiler::Fragment;
 use glassbox_dbom::{SpanId, TraceId};
 use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::time::{Instant, timeout_at};
 
 use crate::Ingest;
 
 const QUEUE: usize = 1024;
 const CONCURRENT_BATCHES: usize = 4;
 const FRAGMENTS_PER_BATCH: usize = 512;
+
+/// A batch's round trips cost as much as several runs do, so one with fewer fragments than this lingers.
+const WORTHWHILE: usize = 24;
+const LINGER: Duration = Duration::from_millis(4);
 
 /// The spans of one request that were refused for good, each with its reason. The rest are safe.
 pub(crate) type Refused = Vec<Arc<str>>;
@@ -37,14 +43,8 @@ impl Batcher {
             while let Ok(slot) = slots.clone().acquire_owned().await
                 && let Some(first) = queue.recv().await
             {
-                let mut size = first.fragments.len();
-                let mut batch = vec![first];
-                while size < FRAGMENTS_PER_BATCH
-                    && let Ok(next) = queue.try_recv()
-                {
-                    size += next.fragments.len();
-                    batch.push(next);
-                }
+                let others_are_busy = slots.available_permits() + 1 < CONCURRENT_BATCHES;
+                let batch = gather(first, &mut queue, others_are_busy.then(|| Instant::now() + LINGER)).await;
                 let ingest = ingest.clone();
                 tokio::spawn(async move {
                     answer(&ingest, batch, max_trace_spans).await;
@@ -63,6 +63,21 @@ impl Batcher {
         self.0.try_send(Request { fragments, reply }).map_err(|_| Retry("the receiver is overloaded".into()))?;
         answer.await.unwrap_or_else(|_| Err(Retry("the receiver failed".into())))
     }
+}
+
+/// `first` and the requests behind it. A small batch waits for more, if it has a `deadline`.
+async fn gather(first: Request, queue: &mut mpsc::Receiver<Request>, deadline: Option<Instant>) -> Vec<Request> {
+    let (mut size, mut batch) = (first.fragments.len(), vec![first]);
+    while size < FRAGMENTS_PER_BATCH {
+        let next = match deadline.filter(|_| size < WORTHWHILE) {
+            Some(deadline) => timeout_at(deadline, queue.recv()).await.ok().flatten(),
+            None => queue.try_recv().ok(),
+        };
+        let Some(next) = next else { break };
+        size += next.fragments.len();
+        batch.push(next);
+    }
+    batch
 }
 
 async fn answer(ingest: &Ingest, batch: Vec<Request>, max_trace_spans: usize) {
