@@ -102,8 +102,9 @@ pub(crate) async fn take_in(
     for position in positions {
         tracing::debug!(position, "took in an event");
     }
-    for fate in &fates {
-        metrics::counter!("glassbox_change_events_total", "result" => <&str>::from(fate)).increment(1);
+    for fate in [Fate::Recorded, Fate::Ignored, Fate::SetAside] {
+        let count = fates.iter().filter(|it| **it == fate).count();
+        metrics::counter!("glassbox_change_events_total", "result" => <&str>::from(fate)).increment(count as u64);
     }
     Ok(fates)
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use apache_avro::Schema;
 use apache_avro::reader::datum::GenericDatumReader;
+use apache_avro::schema::RecordSchema;
 use apache_avro::types::Value;
 use reqwest::{Method, Response, StatusCode};
 use secrecy::{ExposeSecret as _, SecretString};
@@ -29,7 +30,30 @@ impl RegistryLogin {
 pub struct Decoder {
     registry: Endpoint,
     login: Option<RegistryLogin>,
-    schemas: HashMap<u32, Schema>,
+    schemas: HashMap<u32, Layout>,
+}
+
+/// A writer's schema, and the part of it that ends with an event's names. Most records are read no further.
+#[derive(Debug)]
+struct Layout {
+    names: Schema,
+    whole: Schema,
+}
+
+impl Layout {
+    fn new(whole: Schema) -> Self {
+        let mut names = whole.clone();
+        if let Schema::Record(RecordSchema { fields, .. }) = &mut names {
+            let last = fields.iter().rposition(|it| matches!(&*it.name, "entityUrn" | "changeType" | "aspectName"));
+            fields.truncate(last.map_or(0, |last| last + 1));
+        }
+        Self { names, whole }
+    }
+
+    fn readers(&self) -> Option<[GenericDatumReader<'_>; 2]> {
+        let reader = |schema| GenericDatumReader::builder(schema).build().ok();
+        Some([reader(&self.names)?, reader(&self.whole)?])
+    }
 }
 
 impl Decoder {
@@ -47,22 +71,26 @@ impl Decoder {
     }
 
     /// One result for each record, in order. While the registry is down, none can be judged.
+    /// An event that cannot matter, by its names, is given without its content.
     pub async fn decode(&mut self, records: &[Record]) -> Result<Vec<Result<Event, Unreadable>>, Unavailable> {
         let frames: Vec<_> = records.iter().map(unframe).collect();
         for id in frames.iter().flatten().map(|(id, _)| *id).collect::<BTreeSet<_>>() {
             if !self.schemas.contains_key(&id)
                 && let Some(schema) = self.fetch(id).await?
             {
-                self.schemas.insert(id, schema);
+                self.schemas.insert(id, Layout::new(schema));
             }
         }
-        let reader = |(id, schema)| Some((id, GenericDatumReader::builder(schema).build().ok()?));
-        let readers: HashMap<&u32, _> = self.schemas.iter().filter_map(reader).collect();
-        let decode = |(id, mut datum): (u32, &[u8])| {
-            let reader = readers.get(&id).ok_or_else(|| Unreadable(format!("the registry has no Avro schema {id}")))?;
+        let readers: HashMap<_, _> = self.schemas.iter().filter_map(|(id, it)| Some((*id, it.readers()?))).collect();
+        let decode = |(id, datum): (u32, &[u8])| {
+            let unknown = || Unreadable(format!("the registry has no Avro schema {id}"));
+            let [names, whole] = readers.get(&id).ok_or_else(unknown)?;
             // The library's own message may quote the record.
             let malformed = |_| Unreadable(format!("the record does not fit Avro schema {id}"));
-            event(&reader.read_value(&mut datum).map_err(malformed)?).ok_or_else(not_an_event)
+            let read = |reader: &GenericDatumReader| {
+                event(&reader.read_value(&mut { datum }).map_err(malformed)?).ok_or_else(not_an_event)
+            };
+            read(names).and_then(|named| if named.may_matter() { read(whole) } else { Ok(named) })
         };
         Ok(frames.into_iter().map(|frame| frame.and_then(decode)).collect())
     }

@@ -15,6 +15,9 @@ use crate::incident::CUSTOM_TYPE;
 /// How the URNs of the entities that GlassBox writes begin.
 const OURS: [&str; 3] = ["urn:li:document:glassbox.", "urn:li:incident:glassbox.invalidation.", crate::probe::DATASETS];
 
+/// The aspects whose first value is no change.
+const BASELINES: [&str; 2] = ["schemaMetadata", "glossaryTermInfo"];
+
 /// The members of a `MetadataChangeLog` event that matter.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Event {
@@ -50,6 +53,9 @@ pub(crate) struct Edit<'a> {
 impl Event {
     /// What this event reports that can bear on a decision.
     pub fn signals(&self) -> Result<Vec<Signal>, Unreadable> {
+        if self.previous.is_none() && self.aspect_name.as_deref().is_some_and(|name| BASELINES.contains(&name)) {
+            return Ok(Vec::new());
+        }
         self.edit()?.map_or(Ok(Vec::new()), |edit| edit.signals())
     }
 
@@ -59,7 +65,7 @@ impl Event {
     }
 
     /// Decided by names alone, so that the great mass of events is never parsed.
-    pub(crate) fn edit(&self) -> Result<Option<Edit<'_>>, Unreadable> {
+    pub(crate) fn may_matter(&self) -> bool {
         const READ: [&str; 8] = [
             "schemaMetadata",
             "status",
@@ -71,18 +77,26 @@ impl Event {
             "documentInfo",
         ];
         let entity = self.entity_urn.as_deref().unwrap_or_default();
-        let entity_type = entity.split(':').nth(2).unwrap_or_default();
-        let is_key = |aspect: &str| aspect.strip_suffix("Key").is_some_and(|of| of.eq_ignore_ascii_case(entity_type));
-        let aspect = match (&*self.change_type, self.aspect_name.as_deref()) {
-            ("RESTATE", _) => return Ok(None),
-            // Our own writes.
-            _ if OURS.iter().any(|prefix| entity.starts_with(prefix)) => return Ok(None),
-            // A hard delete is one event, on the key.
-            ("DELETE", aspect) if aspect.is_none_or(is_key) => None,
-            (_, Some(aspect)) if READ.contains(&aspect) => Some(aspect),
-            (_, Some(_)) => return Ok(None),
-            (_, None) => return Err(unreadable("the event names no aspect")),
+        (self.deletes_entity() || self.aspect_name.as_deref().is_none_or(|aspect| READ.contains(&aspect)))
+            && self.change_type != "RESTATE"
+            && !OURS.iter().any(|prefix| entity.starts_with(prefix))
+    }
+
+    /// A hard delete is one event, on the key.
+    fn deletes_entity(&self) -> bool {
+        let entity_type = || self.entity_urn.as_deref().and_then(|urn| urn.split(':').nth(2)).unwrap_or_default();
+        let is_key = |aspect: &str| aspect.strip_suffix("Key").is_some_and(|of| of.eq_ignore_ascii_case(entity_type()));
+        self.change_type == "DELETE" && self.aspect_name.as_deref().is_none_or(is_key)
+    }
+
+    pub(crate) fn edit(&self) -> Result<Option<Edit<'_>>, Unreadable> {
+        let aspect = match self.aspect_name.as_deref() {
+            _ if !self.may_matter() => return Ok(None),
+            _ if self.deletes_entity() => None,
+            None => return Err(unreadable("the event names no aspect")),
+            named => named,
         };
+        let entity = self.entity_urn.as_deref().unwrap_or_default();
         Ok(Some(Edit {
             entity: entity.parse().map_err(|_| unreadable("the event names no entity"))?,
             aspect,
@@ -100,8 +114,7 @@ impl Edit<'_> {
         let whole = |kind, happened: bool| self.one_off(happened.then(|| Effect::on_asset(kind)));
         Ok(match self.aspect {
             None => self.deletion(),
-            // A first schema or definition is a baseline, and no change.
-            Some("schemaMetadata" | "glossaryTermInfo") if self.before.is_null() => Vec::new(),
+            Some(name) if BASELINES.contains(&name) && self.before.is_null() => Vec::new(),
             Some("schemaMetadata") => {
                 let schema = |aspect| aspects::schema(aspect).map_err(unreadable);
                 self.one_off(schema(&self.before)?.effects_of(&schema(&self.after)?))
