@@ -83,7 +83,7 @@ impl<E: Executor> Control<E> {
     pub async fn run(&self, stop: &CancellationToken) {
         let replayers = (0..CONCURRENT_REPLAYS).map(|_| repeat("replayer", stop, || self.replay_next(stop)));
         tokio::join!(
-            repeat("assessor", stop, || assess_next(&self.publisher, stop)),
+            assessor::run(self.publisher.clone(), stop.clone()),
             repeat("surveyor", stop, || survey_next(&self.publisher)),
             repeat("sweeper", stop, || self.schedule_surveys(stop)),
             self.publisher.run(&[Duty::Receipt, Duty::Supersession, Duty::Tag, Duty::Incident], stop),
