@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
-use glassbox_catalog::Catalog;
+use glassbox_catalog::{Catalog, TIMESERIES_TOPIC, VERSIONED_TOPIC};
 use glassbox_datahub::{Client, Endpoint, Write};
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::consumer::{BaseConsumer, Consumer as _};
@@ -15,8 +15,7 @@ use crate::estate::{Estate, schema};
 use crate::row;
 use crate::server::until;
 
-const TOPIC: &str = "MetadataChangeLog_Versioned_v1";
-const TABLES: usize = 50_000;
+const TABLES: usize = 100_000;
 
 pub async fn measure(estate: &Estate) -> anyhow::Result<()> {
     let brokers = std::env::var("GLASSBOX_TEST_KAFKA").context("set GLASSBOX_TEST_KAFKA, or run `make bench`")?;
@@ -44,8 +43,7 @@ pub async fn measure(estate: &Estate) -> anyhow::Result<()> {
 
 async fn create_topics(brokers: &str) -> anyhow::Result<()> {
     let admin: AdminClient<_> = ClientConfig::new().set("bootstrap.servers", brokers).create()?;
-    let topics =
-        [TOPIC, "MetadataChangeLog_Timeseries_v1"].map(|name| NewTopic::new(name, 1, TopicReplication::Fixed(1)));
+    let topics = [VERSIONED_TOPIC, TIMESERIES_TOPIC].map(|name| NewTopic::new(name, 1, TopicReplication::Fixed(1)));
     for outcome in admin.create_topics(&topics, &AdminOptions::new()).await? {
         outcome.map_err(|(topic, cause)| anyhow::anyhow!("could not create {topic}: {cause}"))?;
     }
@@ -68,7 +66,9 @@ async fn ingest_a_warehouse(brokers: &str) -> anyhow::Result<u32> {
     }
     let (events, watcher) = (u32::try_from(4 * TABLES)?, consumer(brokers)?);
     let written = async || {
-        Ok(watcher.fetch_watermarks(TOPIC, 0, Duration::from_secs(5)).is_ok_and(|(_, end)| end >= events.into()))
+        Ok(watcher
+            .fetch_watermarks(VERSIONED_TOPIC, 0, Duration::from_secs(5))
+            .is_ok_and(|(_, end)| end >= events.into()))
     };
     tokio::select! {
         Err(error) = catalog.forward_to_kafka(brokers) => Err(error.into()),
@@ -79,7 +79,7 @@ async fn ingest_a_warehouse(brokers: &str) -> anyhow::Result<u32> {
 /// The rate of a consumer that does nothing with its events, and commits nothing.
 fn bare(brokers: &str, events: u32) -> anyhow::Result<f64> {
     let (consumer, mut partitions) = (consumer(brokers)?, TopicPartitionList::new());
-    partitions.add_partition_offset(TOPIC, 0, Offset::Beginning)?;
+    partitions.add_partition_offset(VERSIONED_TOPIC, 0, Offset::Beginning)?;
     consumer.assign(&partitions)?;
     let next = || anyhow::Ok(consumer.poll(Duration::from_secs(30)).context("the log ended early")?.map(drop)?);
     next()?;

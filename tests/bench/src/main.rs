@@ -36,9 +36,9 @@ struct Bench {
     /// Use SQLite in place of the test PostgreSQL server
     #[arg(long)]
     sqlite: bool,
-    /// Only send standard runs, one a request, to the OTLP receiver at this address
+    /// Only send standard runs, one a request, to any OTLP receiver. Repeat it for each of its processes
     #[arg(long, value_name = "URL")]
-    receiver: Option<String>,
+    receiver: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -57,8 +57,8 @@ fn main() -> ExitCode {
     let bench = Bench::parse();
     glassbox_service::run(async |stop| {
         println!("| Measure | Result | |\n|---|---|---|");
-        if let Some(receiver) = &bench.receiver {
-            return any_receiver(receiver, bench.receipts).await.map(|()| ExitCode::SUCCESS);
+        if !bench.receiver.is_empty() {
+            return any_receiver(&bench.receiver, bench.receipts).await.map(|()| ExitCode::SUCCESS);
         }
         let estate = Estate::start(bench.sqlite).await?;
         let outcome = stop.run_until_cancelled(bench.measure(&estate)).await.unwrap_or(Ok(()));
@@ -90,11 +90,14 @@ async fn campaigns(estate: &Estate, seconds_per_finding: f64) -> anyhow::Result<
     campaign::beside_ingest(estate, traffic::POPULAR).await
 }
 
-async fn any_receiver(url: &str, runs: u32) -> anyhow::Result<()> {
-    let lone = Load::standard().by(1, 1).send(url, runs.min(30)).await?;
+/// One connection to each process, as a receiver may serve no more at a time.
+async fn any_receiver(urls: &[String], runs: u32) -> anyhow::Result<()> {
+    let load = Load::standard().by(1, 1);
+    let lone = load.send(&urls[0], runs.min(30)).await?;
     row("A lone request, median", format!("{:.1} ms", lone.percentile(50)), "");
-    let rate = Load::standard().by(1, 4).send(url, runs).await?.per_second;
-    row("One run a request, 4 connections", format!("{rate:.1}"), "");
+    let each = futures::future::try_join_all(urls.iter().map(|url| load.send(url, runs))).await?;
+    let rate: f64 = each.iter().map(|timing| timing.per_second).sum();
+    row("One run a request, to all at once", format!("{rate:.1}"), "");
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! Every way of asking: the API, the console and the command line.
 
+use std::process::Output;
+
 use anyhow::{Context as _, ensure};
 use glassbox_materiality::CampaignId;
 use glassbox_state::Filter;
@@ -53,8 +55,9 @@ pub async fn measure(estate: &Estate, api: &str, campaign: CampaignId) -> anyhow
     for command in COMMANDS.split(", ") {
         let run = async |_| {
             // Status 2 is an error. The others are answers.
-            let status = estate.command("glassbox", &fill(command))?.status().await?;
-            ensure!(status.code().is_some_and(|code| code != 2), "`glassbox {command}` failed");
+            let Output { status, stderr, .. } = estate.command("glassbox", &fill(command))?.output().await?;
+            let said = String::from_utf8_lossy(&stderr);
+            ensure!(status.code().is_some_and(|code| code != 2), "`glassbox {command}` failed: {said}");
             Ok(())
         };
         row(&format!("`glassbox {command}`"), format!("{:.0} ms", Timing::of(3, run).await?.percentile(50)), "");
