@@ -114,8 +114,11 @@ endif
 endif
 
 ifeq ($(PROFILE),release)
-bench: build ## Measure an optimised build on PostgreSQL; ARGS=... passes options
+bench: ## Measure an optimised build on PostgreSQL, and the Python runtime; ARGS=... passes options
+	@$(estate)/install build agents
+	cargo build $(cargo_flags) --workspace --bin glassbox --bin glassbox-otlp-receiver --bin glassbox-bench
 	$(estate)/with postgres kafka -- $(GLASSBOX_BIN)/glassbox-bench $(ARGS)
+	$(with_frameworks) sdk/python/tests/overhead.py
 else
 bench:
 	@$(MAKE) --no-print-directory bench PROFILE=release
