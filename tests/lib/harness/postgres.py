@@ -89,7 +89,8 @@ class Database:
     def dump(self):
         """Every row of every table, with bytes in hex, and then what is compressed in them."""
         tables = query(self.dsn, "SELECT relid::regclass::text FROM pg_stat_user_tables")
-        rows = [row for (it,) in tables for row in query(self.dsn, f"SELECT t::text, * FROM {it} t")]
+        each = (query(self.dsn, f"SELECT it::text, * FROM {table} it") for (table,) in tables)
+        rows = [row for table in each for row in table]
         return "\n".join(row[0] for row in rows) + unpacked(rows).decode()
 
     def set_read_only(self, read_only):

@@ -94,7 +94,7 @@ async fn concurrent_workers_never_share_an_obligation(engine: Engine) {
         }
         subjects
     };
-    let claimed = futures::future::join_all([worker(), worker(), worker()]).await.concat();
+    let claimed = futures::future::join_all((0..3).map(|_| worker())).await.concat();
     assert_eq!((claimed.len(), claimed.iter().collect::<HashSet<_>>().len()), (120, 120));
 }
 
