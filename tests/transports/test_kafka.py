@@ -188,7 +188,7 @@ def test_unreadable_events_are_listed_without_their_content_and_block_nothing(
         None: "not framed Avro",
         b"s3cret": "not framed Avro",
         framed(b"s3cret", schema_id=999): "no Avro schema 999",
-        described("s3cret")[:-40]: "does not fit Avro schema",
+        retyped("s3cret")[:-40]: "does not fit Avro schema",
         framed(b"\0\xfe\xff\xff\xff\x01s3cret"): "does not fit Avro schema",
         record(dataset("a"), "schemaMetadata", b'{"fields": "s3cret', b"{}"): dataset("a"),
     }

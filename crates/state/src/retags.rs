@@ -15,7 +15,8 @@ impl Store {
     /// Opens the obligation of every receipt of the next `limit` runs.
     pub(crate) async fn unfold_retags(&self, limit: usize) -> Result<(), Error> {
         let mut session = self.pool.transaction().await?;
-        let runs = sql("WITH next AS MATERIALIZED (SELECT run FROM retags ORDER BY run LIMIT $1 {skip_locked})
+        session.lock_retags().await?;
+        let runs = sql("WITH next AS MATERIALIZED (SELECT run FROM retags ORDER BY run LIMIT $1)
                         DELETE FROM retags WHERE run IN (SELECT run FROM next) RETURNING run, opened_at")
         .bind(limit)
         .all::<(i64, i64)>(&mut session)

@@ -9,12 +9,13 @@ use crate::{Duty, Error, Store, obligations, retags};
 
 impl Store {
     /// Owes a look at the incident and the tags of each campaign that still holds something, and whose
-    /// incident has had none for `interval`.
+    /// incident has had none for `interval`. It waits while other tags do, since its old runs would go ahead of them.
     pub async fn request_reviews(&self, interval: Duration) -> Result<(), Error> {
         let due = sql("SELECT seq, id FROM campaigns
                        WHERE seq IN (SELECT campaign FROM shares WHERE settlement = 'OPEN' AND decisions > 0)
                            AND (SELECT sealed_at FROM obligations WHERE duty = $1 AND subject = id AND done >= wanted)
-                               <= {now} - $2")
+                               <= {now} - $2
+                           AND (SELECT min(run) FROM retags) IS NULL")
         .bind(Duty::Incident)
         .bind(interval)
         .all::<(i64, Digest)>(&mut self.pool.reader().await?)

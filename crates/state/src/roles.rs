@@ -33,8 +33,7 @@ const GRANTS: &[(&[&str], [&str; 3])] = &[
     (&["receipts", "findings", "audit"], [ADD, ADD, READ]),
     (&["runs", "dependencies", "uses", "standings", "shares", "activity"], [EDIT, EDIT, READ]),
     (&["quarantines", "obligations"], [EDIT, EDIT, READ]),
-    // Locking a row to take it needs the right to update it.
-    (&["retags"], [ADD, ALL, READ]),
+    (&["retags"], [ADD, "SELECT, INSERT, DELETE", READ]),
     // A span that comes after its run was replayed opens a campaign on the successor.
     (&["campaigns"], [ADD, ADD, READ]),
     (&["targets", "assets"], [ADD, EDIT, READ]),

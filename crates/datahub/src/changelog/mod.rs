@@ -18,6 +18,7 @@ pub use gap::{Gap, GapKind};
 pub use kafka::{Kafka, KafkaSettings, KafkaTail};
 pub use pgqueue::{Identifier, PgQueue, PgQueueSettings, PgQueueTail};
 
+const MAX_BATCH_RECORDS: usize = 1000;
 const MAX_BATCH_BYTES: usize = 8 << 20;
 
 /// Three times what DataHub's producers allow.

@@ -14,6 +14,8 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
 /// The keys of the advisory locks. Whoever takes both takes them in this order.
 const FACTS: i64 = i64::from_be_bytes(*b"glassbox");
 const FINDINGS: i64 = i64::from_be_bytes(*b"findings");
+/// This one is never held with another.
+const RETAGS: i64 = i64::from_be_bytes(*b"retagged");
 
 #[derive(Debug, Clone)]
 pub(crate) struct Pool {
@@ -101,6 +103,11 @@ impl Session {
     /// Undoes all since [`Session::pin_findings`]. Two that kept their pins could never get the lock.
     pub async fn unpin_findings(&mut self) -> Result<(), Error> {
         self.on_postgres(sql("ROLLBACK TO SAVEPOINT pin")).await
+    }
+
+    /// Keeps every other transaction from taking runs that are owed a tag until this one ends.
+    pub async fn lock_retags(&mut self) -> Result<(), Error> {
+        self.on_postgres(sql("SELECT pg_advisory_xact_lock($1)").bind(RETAGS)).await
     }
 
     /// SQLite has one writer at a time, and so needs no lock.

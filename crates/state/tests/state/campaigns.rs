@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use glassbox_materiality::State::{AtRisk, Stale, Unaffected};
 use glassbox_materiality::{ChangeKind, Reach, subjects};
 use glassbox_state::{Due, Duty};
@@ -8,6 +10,7 @@ use crate::fixtures::*;
 on_both_engines!(
     a_change_holds_the_readers_of_its_field_and_owes_their_writeback,
     a_change_that_hits_nothing_owes_nothing,
+    a_review_waits_for_the_tags_that_are_owed_already,
     a_tag_is_owed_from_its_finding_until_a_look_that_followed_is_sealed,
     a_receipt_that_arrives_after_the_change_is_assessed,
     a_redelivered_change_is_harmless_after_more_receipts,
@@ -57,6 +60,17 @@ async fn a_tag_is_owed_from_its_finding_until_a_look_that_followed_is_sealed(eng
 
     store.seal(&claim().await).await.unwrap();
     assert_eq!((is_open().await, owed(&store, Duty::Tag).await), (Some(false), 0));
+}
+
+async fn a_review_waits_for_the_tags_that_are_owed_already(engine: Engine) {
+    let (_database, store) = empty(engine).await;
+    record(&store, &retype(2)).await;
+    register(&store, &decision("reader").reads(&amount(), at(1))).await;
+    for (duty, reviews) in [(Duty::Incident, 0), (Duty::Tag, 1)] {
+        store.seal(&store.claim(duty, Due::Now, 10, TERM).await.unwrap()).await.unwrap();
+        store.request_reviews(Duration::ZERO).await.unwrap();
+        assert_eq!((owed(&store, Duty::Incident).await, owed(&store, Duty::Tag).await), (reviews, 1));
+    }
 }
 
 async fn a_change_that_hits_nothing_owes_nothing(engine: Engine) {

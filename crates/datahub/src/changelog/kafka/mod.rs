@@ -21,10 +21,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 pub use self::settings::KafkaSettings;
 pub use self::tail::KafkaTail;
 use super::gap::position;
-use super::{ChangeLog, Delivery, MAX_BATCH_BYTES, Record, Subscription, Unavailable};
-
-/// A commit takes as long as reading hundreds of records does.
-const MAX_BATCH_RECORDS: usize = 10_000;
+use super::{ChangeLog, Delivery, MAX_BATCH_BYTES, MAX_BATCH_RECORDS, Record, Subscription, Unavailable};
 
 /// How long a wait for records lasts.
 const TICK: Duration = Duration::from_millis(500);

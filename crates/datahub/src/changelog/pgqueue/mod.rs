@@ -20,9 +20,7 @@ use self::tables::{Leased, Partition, Tables};
 pub use self::tail::PgQueueTail;
 use super::gap::position;
 use super::{ChangeLog, Delivery, Extent, Gap, GapKind, Record, Subscription, Unavailable, Unreadable};
-use super::{MAX_BATCH_BYTES, MAX_RECORD_BYTES};
-
-const MAX_BATCH_RECORDS: usize = 1000;
+use super::{MAX_BATCH_BYTES, MAX_BATCH_RECORDS, MAX_RECORD_BYTES};
 
 /// How long to wait after a poll that found nothing.
 const IDLE: Duration = Duration::from_millis(250);
