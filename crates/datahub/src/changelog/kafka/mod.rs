@@ -29,6 +29,9 @@ const TICK: Duration = Duration::from_millis(500);
 /// Finds the gaps that no later record reveals, and measures the backlog.
 const SURVEY_INTERVAL: Duration = Duration::from_secs(10);
 
+/// While more records are waiting, commits are this far apart. One takes longer than a batch that means nothing.
+const COMMIT_INTERVAL: Duration = Duration::from_millis(200);
+
 const COMMIT_PAUSE: Duration = Duration::from_millis(250);
 const CLOSE_DEADLINE: Duration = Duration::from_secs(5);
 
@@ -44,6 +47,8 @@ pub struct Kafka {
     taken: Taken,
     /// The offsets to commit.
     unacknowledged: HashMap<Partition, i64>,
+    /// Until when a commit can be put off, because the next batch is waiting.
+    next_commit: Option<Instant>,
     /// When the last survey was, and of which partitions.
     surveyed: Option<(Instant, BTreeSet<Partition>)>,
     timeseries_missing: bool,
@@ -84,6 +89,7 @@ impl Kafka {
             commit_window: settings.commit_window,
             taken: Taken::default(),
             unacknowledged: HashMap::new(),
+            next_commit: None,
             surveyed: None,
             timeseries_missing: false,
         })
@@ -173,6 +179,9 @@ impl ChangeLog for Kafka {
             self.surveyed = Some((Instant::now(), assigned.clone()));
         }
 
+        if !self.taken.is_full() || !delivery.gaps.is_empty() {
+            self.next_commit = None;
+        }
         let Taken { records, next, moved, .. } = std::mem::take(&mut self.taken);
         self.unacknowledged.extend(delivery.gaps.iter().map(|gap| ((gap.topic.clone(), gap.partition), gap.resumed)));
         self.unacknowledged
@@ -183,14 +192,20 @@ impl ChangeLog for Kafka {
         Ok(Delivery { records, ..delivery })
     }
 
-    /// Offsets that could not be committed go with the next acknowledgement.
+    /// Offsets that are not committed now go with the next acknowledgement.
     async fn acknowledge(&mut self) -> Result<(), Unavailable> {
         use RDKafkaErrorCode::{AssignmentLost, IllegalGeneration, RebalanceInProgress, UnknownMemberId};
+        if self.next_commit.is_some_and(|due| Instant::now() < due) {
+            return Ok(());
+        }
         let deadline = Instant::now() + self.commit_window;
         let mut cause = KafkaError::ConsumerCommit(RDKafkaErrorCode::OperationTimedOut);
         while !self.unacknowledged.is_empty() {
             match timeout_at(deadline, self.commit()).await {
-                Ok(Ok(())) => self.unacknowledged.clear(),
+                Ok(Ok(())) => {
+                    self.unacknowledged.clear();
+                    self.next_commit = Some(Instant::now() + COMMIT_INTERVAL);
+                }
                 // In a rebalance no retry can succeed, and the group waits for us.
                 Ok(Err(KafkaError::ConsumerCommit(
                     code @ (AssignmentLost | IllegalGeneration | RebalanceInProgress | UnknownMemberId),
