@@ -63,7 +63,7 @@ async fn record(publisher: &Publisher, decoder: &mut Decoder, delivery: &Deliver
     record_misses(publisher.store(), &gaps.iter().map(passed_over).collect::<Vec<_>>()).await?;
     if !records.is_empty() {
         let positions = records.iter().map(|record| &*record.position);
-        take_in(publisher, positions.zip(decoder.decode(records).await?).collect()).await?;
+        take_in(publisher, positions.zip(decoder.decode(records, Event::may_matter).await?).collect()).await?;
     }
     if let Some(backlog) = backlog {
         metrics::gauge!("glassbox_change_log_backlog").set(u32::try_from(*backlog).unwrap_or(u32::MAX));

@@ -104,13 +104,13 @@ enum Follower {
 }
 
 impl Tail {
-    /// Waits for the next events.
+    /// Waits for the next events, and gives each one whole.
     pub async fn events(&mut self) -> Result<Vec<Result<Event, Unreadable>>, Unavailable> {
         let records = match &mut self.follower {
             Follower::Kafka(tail) => tail.records().await?,
             Follower::PgQueue(tail) => tail.records().await?,
         };
-        self.decoder.decode(&records).await
+        self.decoder.decode(&records, |_| true).await
     }
 }
 

@@ -142,7 +142,11 @@ async fn a_change_event_is_read_or_set_aside() {
         (events.into_iter().map(|event| event.framed).collect(), Decoder::new(site.datahub.schema_registry()));
     fuzz("Avro event", &seeds, |input| {
         let records = [Record { position: String::new(), framed: Ok(input.into()) }];
-        block_on(unconstrained(decoder.decode(&records))).unwrap().remove(0).and_then(|event| event.signals()).is_ok()
+        block_on(unconstrained(decoder.decode(&records, Event::may_matter)))
+            .unwrap()
+            .remove(0)
+            .and_then(|event| event.signals())
+            .is_ok()
     });
 
     let orders = shop::dataset("orders");

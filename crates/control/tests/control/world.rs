@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use glassbox_catalog::{Catalog, Subscription};
 use glassbox_control::{assess_next, observe, survey_next};
-use glassbox_datahub::changelog::{Decoder, Record};
+use glassbox_datahub::changelog::{Decoder, Event, Record};
 use glassbox_datahub::{Client, Endpoint, Write, http_client};
 use glassbox_dbom::{ReceiptId, Urn};
 use glassbox_materiality::{Reason, State};
@@ -101,7 +101,8 @@ impl World {
     }
 
     pub async fn deliver(&mut self, records: &[Record]) {
-        let events: Vec<_> = self.decoder.decode(records).await.unwrap().into_iter().map(Result::unwrap).collect();
+        let events: Vec<_> =
+            self.decoder.decode(records, Event::may_matter).await.unwrap().into_iter().map(Result::unwrap).collect();
         assert!(observe(&self.publisher, &events).await.unwrap().iter().all(Result::is_ok));
     }
 

@@ -71,8 +71,12 @@ impl Decoder {
     }
 
     /// One result for each record, in order. While the registry is down, none can be judged.
-    /// An event that cannot matter, by its names, is given without its content.
-    pub async fn decode(&mut self, records: &[Record]) -> Result<Vec<Result<Event, Unreadable>>, Unavailable> {
+    /// An event that is not `wanted`, by its names, is given without its content.
+    pub async fn decode(
+        &mut self,
+        records: &[Record],
+        wanted: fn(&Event) -> bool,
+    ) -> Result<Vec<Result<Event, Unreadable>>, Unavailable> {
         let frames: Vec<_> = records.iter().map(unframe).collect();
         for id in frames.iter().flatten().map(|(id, _)| *id).collect::<BTreeSet<_>>() {
             if !self.schemas.contains_key(&id)
@@ -90,7 +94,7 @@ impl Decoder {
             let read = |reader: &GenericDatumReader| {
                 event(&reader.read_value(&mut { datum }).map_err(malformed)?).ok_or_else(not_an_event)
             };
-            read(names).and_then(|named| if named.may_matter() { read(whole) } else { Ok(named) })
+            read(names).and_then(|named| if wanted(&named) { read(whole) } else { Ok(named) })
         };
         Ok(frames.into_iter().map(|frame| frame.and_then(decode)).collect())
     }

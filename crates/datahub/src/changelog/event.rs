@@ -64,8 +64,8 @@ impl Event {
         self.change_type == "DELETE" && self.aspect_name.as_deref() == Some("status")
     }
 
-    /// Decided by names alone, so that the great mass of events is never parsed.
-    pub(crate) fn may_matter(&self) -> bool {
+    /// Whether it can bear on a decision. That is told by names alone, so that the great mass of events is never parsed.
+    pub fn may_matter(&self) -> bool {
         const READ: [&str; 8] = [
             "schemaMetadata",
             "status",
