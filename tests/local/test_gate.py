@@ -220,6 +220,19 @@ def test_a_receipt_whose_signer_is_revoked_is_no_yes(own_site):
     assert ask(site, run_id) == ["UNPROVEN", "RECEIPT_UNTRUSTED"]
 
 
+def test_a_damaged_receipt_is_no_yes_and_is_not_served(own_site):
+    site = own_site
+    run_id = decided(Scenario(site).ingest())
+    comes_to(site, run_id, "YES")
+    (decision,) = site.api.receipts(run_id=run_id)
+    path = f"/api/v1/receipts/{decision['receipt_id']}"
+
+    behind_its_back(site, "DROP TRIGGER receipts_no_update; UPDATE receipts SET body = id")
+    assert ask(site, run_id) == ["UNPROVEN", "RECEIPT_UNTRUSTED"]
+    assert site.api.request("GET", path).status_code == 503
+    assert site.api.get(f"{path}/verification").json()["valid"] is False
+
+
 def test_a_decision_that_changes_no_longer_hold_is_a_no(tmp_path):
     site = Dev(tmp_path)
     scenario, config = Scenario(site), tmp_path / "glassbox.yaml"

@@ -131,6 +131,12 @@ impl Forensics {
 
     /// A signed receipt, byte for byte.
     pub async fn receipt_bytes(&self, id: ReceiptId) -> Result<Vec<u8>, Error> {
+        let stored = self.stored_receipt(id).await?;
+        if stored.is_empty() { Err(glassbox_state::Error::Unreadable("receipt").into()) } else { Ok(stored) }
+    }
+
+    /// As [`Forensics::receipt_bytes`], with no bytes for a damaged row.
+    pub(crate) async fn stored_receipt(&self, id: ReceiptId) -> Result<Vec<u8>, Error> {
         self.store.receipt_bytes(&[id]).await?.remove(&id).ok_or(Error::Unknown("receipt"))
     }
 

@@ -66,7 +66,7 @@ pub struct Key {
 impl Forensics {
     /// Verifies the stored bytes of a receipt. The result is never cached, so a revoked key shows at once.
     pub async fn verification(&self, id: ReceiptId) -> Result<Verification, Error> {
-        let report = verify(&self.receipt_bytes(id).await?);
+        let report = verify(&self.stored_receipt(id).await?);
         let policy = self.signers.as_ref().map(PolicyFile::load).transpose();
         let usable = policy.as_ref().ok().and_then(Option::as_ref);
         let trust = usable.map(|policy| policy.judge(&report, TrustMode::Historical, Timestamp::now()));
