@@ -12,6 +12,7 @@
 #   glassbox         the command that runs `glassbox` beside the database
 #   list_holds       the command that lists quarantines, for people
 #   quarantines      a function that prints their names
+#   replicas         a function that prints the address of each process that reads the change log
 #   apply_approval   a function that applies approval.yaml and waits for the recovery
 # shellcheck disable=SC2154
 
@@ -39,7 +40,9 @@ metric() { http "$1/metrics" | awk -v name="$2" '$1 ~ "^" name "({|$)" { sum += 
 
 # Whether GlassBox has read the whole change log, and has nothing left to do about it.
 caught_up() {
-  (($(metric "$api" glassbox_change_events_total) >= $(metric "$catalog" catalog_events_total))) &&
+  local replica taken=0
+  for replica in $(replicas); do taken=$((taken + $(metric "$replica" glassbox_change_events_total))); done
+  ((taken >= $(metric "$catalog" catalog_events_total))) &&
     (($(metric "$api" glassbox_open_obligations) == 0))
 }
 
