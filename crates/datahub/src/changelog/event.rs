@@ -15,9 +15,6 @@ use crate::incident::CUSTOM_TYPE;
 /// How the URNs of the entities that GlassBox writes begin.
 const OURS: [&str; 3] = ["urn:li:document:glassbox.", "urn:li:incident:glassbox.invalidation.", crate::probe::DATASETS];
 
-/// The aspects whose first value is no change.
-const BASELINES: [&str; 2] = ["schemaMetadata", "glossaryTermInfo"];
-
 /// The members of a `MetadataChangeLog` event that matter.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Event {
@@ -53,7 +50,9 @@ pub(crate) struct Edit<'a> {
 impl Event {
     /// What this event reports that can bear on a decision.
     pub fn signals(&self) -> Result<Vec<Signal>, Unreadable> {
-        if self.previous.is_none() && self.aspect_name.as_deref().is_some_and(|name| BASELINES.contains(&name)) {
+        // A first schema or definition is a baseline, and no change, so it is not even parsed.
+        if self.previous.is_none() && matches!(self.aspect_name.as_deref(), Some("schemaMetadata" | "glossaryTermInfo"))
+        {
             return Ok(Vec::new());
         }
         self.edit()?.map_or(Ok(Vec::new()), |edit| edit.signals())
@@ -114,7 +113,6 @@ impl Edit<'_> {
         let whole = |kind, happened: bool| self.one_off(happened.then(|| Effect::on_asset(kind)));
         Ok(match self.aspect {
             None => self.deletion(),
-            Some(name) if BASELINES.contains(&name) && self.before.is_null() => Vec::new(),
             Some("schemaMetadata") => {
                 let schema = |aspect| aspects::schema(aspect).map_err(unreadable);
                 self.one_off(schema(&self.before)?.effects_of(&schema(&self.after)?))
