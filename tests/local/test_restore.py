@@ -10,12 +10,11 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harness.postgres import query
+from harness.postgres import PROGRAMS, query
 from harness.process import eventually, glassbox, now, run
 from harness.scenario import Scenario
 from harness.split import Split
 
-TOOLS = max(Path("/usr/lib/postgresql").iterdir(), key=lambda path: int(path.name)) / "bin"
 # PostgreSQL will not run as root.
 OWNER = (
     ["setpriv", "--reuid=postgres", "--regid=postgres", "--init-groups"]
@@ -26,7 +25,7 @@ REFUSAL = "restored or moved"
 
 
 def tool(name, *arguments):
-    return run("env", "--chdir=/", *OWNER, TOOLS / name, *arguments)
+    return run("env", "--chdir=/", *OWNER, PROGRAMS / name, *arguments)
 
 
 @contextmanager
@@ -69,7 +68,7 @@ def offer(site, approval, place):
 def restore(dsn, backup):
     """Whether it was done. It locks every table, so it may lose a deadlock with a worker."""
     flags = ["--clean", "--single-transaction", f"--dbname={dsn}"]
-    result = run(TOOLS / "pg_restore", *flags, backup, status=None)
+    result = run(PROGRAMS / "pg_restore", *flags, backup, status=None)
     assert result.returncode == 0 or "deadlock detected" in result.stderr, result.stderr
     return result.returncode == 0
 
@@ -80,7 +79,7 @@ def test_no_old_approval_runs_after_pg_restore_even_under_running_servers(tmp_pa
         spent, revoked = scenario.approval(), scenario.approval()
         under_way = scenario.approval("sleep 600", "--timeout-seconds=600")
         site.apply(under_way, "--wait-seconds=0", status=1)
-        run(TOOLS / "pg_dump", "--format=custom", f"--file={backup}", dsn)
+        run(PROGRAMS / "pg_dump", "--format=custom", f"--file={backup}", dsn)
 
         site.apply(under_way, "--revoke")
         site.apply(revoked, "--revoke")

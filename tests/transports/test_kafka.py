@@ -8,6 +8,7 @@ import pytest
 from broker import Proxy, estate, setting
 from change_events import Registry, assertion_result, dataset, described, framed, record, retyped
 from deployment import eventually
+from harness.marker import files
 
 # So that the group gives up on a killed member, and finds a new topic, in seconds.
 QUICK = (
@@ -206,7 +207,7 @@ def test_unreadable_events_are_listed_without_their_content_and_block_nothing(
         "4 more; raise --limit to see them.\n"
     )
     assert "s3cret" not in control.log
-    assert not any(b"s3cret" in f.read_bytes() for f in (deployment.directory / "state").iterdir())
+    assert b"s3cret" not in files((deployment.directory / "state").iterdir())
 
 
 def test_events_lost_to_retention_are_listed_once(deployment, topics, consume):
